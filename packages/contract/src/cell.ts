@@ -1,0 +1,110 @@
+import * as z from "zod";
+import { failureOwnerSchema, verdictSchema } from "./ownership.js";
+
+export const sha256Schema = z.string().regex(/^[0-9a-f]{64}$/);
+
+/** A path below the output root. One that could leave it is refused, since roots are handed on. */
+const rootPathSchema = z
+  .string()
+  .refine((path) => path.split("/").every((part) => part !== "" && part !== "." && part !== ".."));
+
+/** What sets a cell apart. `model` is null for an agent that needs none. */
+export const cellIdentitySchema = z.object({
+  taskId: z.string(),
+  taskVersion: z.int().nonnegative(),
+  agent: z.string(),
+  model: z.string().nullable(),
+  reasoning: z.string(),
+  repeatIndex: z.int().positive(),
+});
+export type CellIdentity = z.infer<typeof cellIdentitySchema>;
+
+/** Hashes of all that makes a task what it is. `verifier` covers `verifier/` and `[verification]`. */
+export const inputHashesSchema = z.object({
+  instruction: sha256Schema,
+  workspace: sha256Schema,
+  /** `exclude` and `setup_command`. */
+  setup: sha256Schema,
+  verifier: sha256Schema,
+  template: sha256Schema,
+  extensions: sha256Schema,
+});
+export type InputHashes = z.infer<typeof inputHashesSchema>;
+
+export const CELL_STATUSES = [
+  "pending",
+  "generating",
+  "interrupted",
+  "candidate-frozen",
+  "verifying",
+  "completed",
+  "failed",
+] as const;
+export type CellStatus = (typeof CELL_STATUSES)[number];
+
+/** File name in a run's folder to its hash. */
+const evidenceSchema = z.record(z.string(), sha256Schema);
+
+/** An attempt that `--redo` set aside, whole, at `runPath`. */
+const earlierAttemptSchema = z.object({
+  runPath: rootPathSchema,
+  sessionId: z.string().nullable(),
+  status: z.enum(CELL_STATUSES),
+  candidateSha256: sha256Schema.nullable(),
+  evidence: evidenceSchema,
+  spentUsd: z.number(),
+  setAsideAt: z.string(),
+});
+
+/** A grade that a regrade replaced. Its files are in the folder `path`. */
+const earlierGradeSchema = z.object({
+  path: rootPathSchema,
+  ...verdictSchema.pick({ status: true, solvedScore: true }).shape,
+  verifierSha256: sha256Schema,
+  evidence: evidenceSchema,
+  replacedAt: z.string(),
+});
+
+export const cellRecordSchema = z.object({
+  cellKey: z.string(),
+  displayKey: z.string(),
+  ...cellIdentitySchema.shape,
+  status: z.enum(CELL_STATUSES),
+  runPath: rootPathSchema,
+  sessionId: z.string().nullable(),
+  candidateSha256: sha256Schema.nullable(),
+  resultPath: rootPathSchema.nullable(),
+  failureOwner: failureOwnerSchema.nullable(),
+  error: z.string().nullable(),
+  createdAt: z.string(),
+  updatedAt: z.string(),
+  /** When the holder took the cell; null when nobody holds it. */
+  leaseAt: z.string().nullable(),
+  holder: z.object({ host: z.string(), pid: z.int() }).nullable(),
+  /** Null until the cell has started. */
+  inputs: inputHashesSchema.nullable(),
+  evidence: evidenceSchema,
+  /** The known part of this attempt's cost, which is what a budget counts. The result has the cost to report. */
+  spentUsd: z.number(),
+  earlierAttempts: z.array(earlierAttemptSchema),
+  earlierGrades: z.array(earlierGradeSchema),
+});
+export type CellRecord = z.infer<typeof cellRecordSchema>;
+
+/** `benchmark.json`, and what `astra status --json` prints. */
+export interface Snapshot {
+  version: 1;
+  cells: Record<string, CellRecord>;
+}
+
+/** task/version/model/reasoning/repeat, then the agent unless it is `astra`. Distinct cells get distinct keys. */
+export function cellKeyOf({ taskId, taskVersion, agent, model, reasoning, repeatIndex }: CellIdentity): string {
+  const parts = [taskId, taskVersion, model ?? "", reasoning, repeatIndex, ...(agent === "astra" ? [] : [agent])];
+  return parts.map((part) => String(part).replaceAll("%", "%25").replaceAll("/", "%2F")).join("/");
+}
+
+/** The name of a leaderboard row. Odd names can collide, so group by agent, model and reasoning instead. */
+export function displayKeyOf({ agent, model, reasoning }: Pick<CellIdentity, "agent" | "model" | "reasoning">): string {
+  if (model === null) return agent;
+  return agent === "astra" ? `${model}-${reasoning}` : `${agent}-${model}-${reasoning}`;
+}

@@ -1,0 +1,28 @@
+import * as z from "zod";
+import { limitNameSchema } from "./limits.js";
+import { modelFailureSchema } from "./model.js";
+
+export const exitStatusSchema = z.enum([
+  "Submitted",
+  "LimitsExceeded",
+  "RepeatedFormatError",
+  "ContextWindowExceeded",
+  "Interrupted",
+  "Error",
+]);
+
+/** Why an agent stopped. */
+export const endingSchema = z.discriminatedUnion("exitStatus", [
+  z.object({ exitStatus: z.literal("Submitted"), submission: z.string() }),
+  z.object({ exitStatus: z.literal("LimitsExceeded"), limit: limitNameSchema, error: z.string().optional() }),
+  z.object({ exitStatus: z.literal("RepeatedFormatError") }),
+  z.object({ exitStatus: z.literal("ContextWindowExceeded"), error: z.string() }),
+  z.object({
+    exitStatus: z.literal("Interrupted"),
+    cause: z.enum(["signal", "budget", "unknown_cost", "disk"]),
+    error: z.string(),
+  }),
+  /** With `failure` the model's side failed; without, Astra or its machine did. */
+  z.object({ exitStatus: z.literal("Error"), error: z.string(), failure: modelFailureSchema.optional() }),
+]);
+export type Ending = z.infer<typeof endingSchema>;

@@ -1,0 +1,99 @@
+import * as z from "zod";
+import { endingSchema } from "./ending.js";
+import { limitsSchema } from "./limits.js";
+import { modelReplySchema } from "./model.js";
+import { chargeSchema } from "./usage.js";
+
+export const JOURNAL_VERSION = 1;
+
+const stamp = {
+  at: z.string(),
+  /** The run's clock: all segments so far, less the time spent backing off. */
+  elapsedMs: z.number().nonnegative(),
+};
+
+/** One line of `events.jsonl`. A session's state is a fold over these. */
+export const journalEventSchema = z.discriminatedUnion("type", [
+  z.object({
+    ...stamp,
+    type: z.literal("session"),
+    version: z.literal(JOURNAL_VERSION),
+    id: z.string(),
+    mode: z.enum(["bench", "run", "review", "chat"]),
+    title: z.string(),
+    task: z.string(),
+  }),
+  /** One stretch of running begins. `settings` is whatever else its owner needs in order to resume. */
+  z.object({
+    ...stamp,
+    type: z.literal("segment_started"),
+    model: z.string().nullable(),
+    limits: limitsSchema,
+    settings: z.record(z.string(), z.unknown()),
+  }),
+  z.object({ ...stamp, type: z.literal("message"), role: z.enum(["system", "user"]), content: z.string() }),
+  /** Written before each attempt, so that one lost to a crash is counted as unmetered. */
+  z.object({ ...stamp, type: z.literal("request") }),
+  z.object({
+    ...stamp,
+    type: z.literal("attempt_failed"),
+    error: z.string(),
+    charge: chargeSchema.nullable(),
+    unmetered: z.boolean(),
+  }),
+  z.object({ ...stamp, type: z.literal("reply"), ...modelReplySchema.shape }),
+  z.object({ ...stamp, type: z.literal("command_started"), command: z.string() }),
+  /** In this event and the next two, `observation` is the user message that the model gets. */
+  z.object({
+    ...stamp,
+    type: z.literal("command_finished"),
+    ending: z.enum(["exited", "timed_out", "interrupted"]),
+    exitCode: z.int().nullable(),
+    observation: z.string(),
+    submission: z.string().optional(),
+  }),
+  z.object({ ...stamp, type: z.literal("command_declined"), command: z.string(), observation: z.string() }),
+  z.object({
+    ...stamp,
+    type: z.literal("format_error"),
+    code: z.enum(["NO_COMMAND", "MULTI_COMMAND", "EMPTY_COMMAND"]),
+    observation: z.string(),
+  }),
+  /** Keeps the clock during a long call or command, so that a crash grants no extra time. */
+  z.object({ ...stamp, type: z.literal("tick") }),
+  z.object({ ...stamp, type: z.literal("segment_ended"), ending: endingSchema }),
+]);
+export type JournalEvent = z.infer<typeof journalEventSchema>;
+
+export type ParsedJournal =
+  /** `wholeBytes` is the length without a torn last line. */
+  { kind: "whole"; events: JournalEvent[]; wholeBytes: number } | { kind: "damaged"; problem: string };
+
+const NEWLINE = 0x0a;
+
+/** Reads the bytes of `events.jsonl`. A last line with no line end was torn by a crash, and is dropped. */
+export function parseJournal(bytes: Buffer): ParsedJournal {
+  const events: JournalEvent[] = [];
+  let start = 0;
+  for (let end = bytes.indexOf(NEWLINE); end !== -1; end = bytes.indexOf(NEWLINE, start)) {
+    const event = parseLine(bytes.toString("utf8", start, end), events.length === 0);
+    if (typeof event === "string") return { kind: "damaged", problem: `line ${events.length + 1} ${event}` };
+    events.push(event);
+    start = end + 1;
+  }
+  return { kind: "whole", events, wholeBytes: start };
+}
+
+/** The event, or what is wrong with the line. */
+function parseLine(line: string, isFirst: boolean): JournalEvent | string {
+  let json: unknown;
+  try {
+    json = JSON.parse(line);
+  } catch {
+    return "is not JSON";
+  }
+  const event = journalEventSchema.safeParse(json).data;
+  if (event) return isFirst === (event.type === "session") ? event : "is out of place";
+  const isNewer = isFirst && z.object({ version: z.number().gt(JOURNAL_VERSION) }).safeParse(json).success;
+  return isNewer ? "was written by a newer Astra: upgrade to read it" : "is not a journal event";
+}

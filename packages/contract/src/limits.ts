@@ -1,0 +1,22 @@
+import * as z from "zod";
+import { countSchema } from "./usage.js";
+
+/** What one run may use. 0 is no limit for steps, time and cost. */
+export const limitsSchema = z.object({
+  steps: countSchema,
+  wallSeconds: z.number().nonnegative(),
+  costUsd: z.number().nonnegative(),
+  commandTimeoutSeconds: z.number().nonnegative(),
+  maxOutputChars: z.int().positive(),
+});
+export type Limits = z.infer<typeof limitsSchema>;
+
+export const DEFAULT_LIMITS: Readonly<Limits> = {
+  steps: 60,
+  wallSeconds: 0,
+  costUsd: 0,
+  commandTimeoutSeconds: 60,
+  maxOutputChars: 16_000,
+};
+
+export const limitNameSchema = z.enum(["steps", "wall", "cost"]);

@@ -1,0 +1,82 @@
+import * as z from "zod";
+import { type Charge, chargeSchema } from "./usage.js";
+
+/** Never changed once made, so a model may cache its encoding by identity. */
+export interface Message {
+  readonly role: "system" | "user" | "assistant";
+  readonly content: string;
+}
+
+/** The cap on one reply, as it was sent. */
+export const tokenCapSchema = z.object({
+  parameter: z.enum(["max_tokens", "max_completion_tokens"]),
+  value: z.int().positive(),
+});
+export type TokenCap = z.infer<typeof tokenCapSchema>;
+
+export const modelReplySchema = z.object({
+  text: z.string(),
+  /** Reasoning that the server sent apart from the text. It is kept for reading and never sent back. */
+  reasoning: z.string().optional(),
+  /** The token cap cut the reply off. */
+  truncated: z.boolean(),
+  charge: chargeSchema,
+  tokenCap: tokenCapSchema.optional(),
+});
+export type ModelReply = z.infer<typeof modelReplySchema>;
+
+export const failureKindSchema = z.enum([
+  "rate-limit",
+  "status-retryable",
+  "status-permanent",
+  "code-retryable",
+  "retryable-pattern",
+  "permanent-pattern",
+  "unknown-retryable",
+]);
+export const failureCategorySchema = z.enum(["authentication", "quota", "transient", "permanent", "unknown"]);
+
+export const modelFailureSchema = z.object({
+  kind: failureKindSchema,
+  category: failureCategorySchema,
+  /** Free of secrets, and fit to show. */
+  message: z.string(),
+  /** The same call may succeed later: the retries ran out. */
+  retryable: z.boolean(),
+  /** The provider declined the content. */
+  refusal: z.boolean(),
+  /** Every call to this model would fail alike: a bad key, no credit, an unknown model. */
+  affectsAllCalls: z.boolean(),
+});
+export type ModelFailure = z.infer<typeof modelFailureSchema>;
+
+export type ModelOutcome =
+  | { kind: "reply"; reply: ModelReply }
+  | { kind: "context_overflow"; message: string }
+  | { kind: "failure"; failure: ModelFailure }
+  | { kind: "aborted" };
+
+export type ModelEvent =
+  /** Backing off, or held by a rate limit, until the next `request`. This time is off the run's clock. */
+  | { type: "waiting" }
+  /** An attempt is about to be sent. A listener that aborts the signal now prevents it. */
+  | { type: "request" }
+  | { type: "text"; text: string }
+  | { type: "reasoning"; text: string }
+  /**
+   * An attempt that was sent gave no reply, and any text it streamed is void. `charge` is what it was billed, if the
+   * gateway said. `unmetered` marks one that was abandoned with no usage, and so may have cost something.
+   */
+  | { type: "attempt_failed"; error: string; charge: Charge | null; unmetered: boolean };
+
+export interface CompleteOptions {
+  signal: AbortSignal;
+  /** Called synchronously. What it throws, `complete` rejects with. */
+  onEvent?: (event: ModelEvent) => void;
+}
+
+/** Answers a conversation, retrying as it sees fit. Failures are outcomes; events are optional. */
+export interface Model {
+  readonly id: string;
+  complete(messages: readonly Message[], options: CompleteOptions): Promise<ModelOutcome>;
+}

@@ -1,0 +1,97 @@
+import * as z from "zod";
+import { cellIdentitySchema, sha256Schema } from "./cell.js";
+import { exitStatusSchema } from "./ending.js";
+import { limitNameSchema, limitsSchema } from "./limits.js";
+import { tokenCapSchema } from "./model.js";
+import { generationStatusSchema, verdictSchema } from "./ownership.js";
+import { costSourceSchema, countSchema } from "./usage.js";
+
+/** The files of a run's folder. */
+export const RUN_FILES = {
+  workspace: "workspace",
+  task: "task.md",
+  project: "project.json",
+  journal: "events.jsonl",
+  trajectory: "trajectory.json",
+  generation: "generation.json",
+  /** A git patch from the task's workspace to the frozen candidate. */
+  patch: "changes.patch",
+  agentLog: "agent.log",
+  verifierReport: "verifier.json",
+  verifierLog: "verifier.log",
+  result: "result.json",
+  metrics: "metrics.csv",
+  page: "run.html",
+} as const;
+
+/** What a run used, under the names of its `metrics.csv` columns. */
+const runMetricsSchema = z.object({
+  exit_status: exitStatusSchema,
+  /** The limit behind `LimitsExceeded`. */
+  limit: limitNameSchema.nullable(),
+  steps: countSchema,
+  n_calls: countSchema,
+  n_retries: countSchema,
+  commands: countSchema,
+  failed_commands: countSchema,
+  format_errors: countSchema,
+  declined: countSchema,
+  truncated_replies: countSchema,
+  unmetered_calls: countSchema,
+  elapsed_seconds: z.number().nonnegative(),
+  prompt_tokens: countSchema,
+  completion_tokens: countSchema,
+  cached_tokens: countSchema,
+  cache_write_tokens: countSchema,
+  reasoning_tokens: countSchema,
+  total_tokens: countSchema,
+  last_context_tokens: countSchema,
+  cost_usd: z.number().nonnegative().nullable(),
+  cost_source: costSourceSchema,
+});
+export type RunMetrics = z.infer<typeof runMetricsSchema>;
+
+/** What, besides the task and the model, could have changed a score. */
+const conditionsSchema = z.object({
+  limits: limitsSchema,
+  /** As last sent. Null where none was. */
+  tokenCap: tokenCapSchema.nullable(),
+  sandbox: z.enum(["none", "bubblewrap", "container"]),
+  network: z.boolean(),
+  container: z.object({ image: z.string(), memory: z.string().nullable(), cpus: z.number().nullable() }).nullable(),
+  platform: z.string(),
+  agentCommand: z.string().nullable(),
+  astraVersion: z.string(),
+});
+export type Conditions = z.infer<typeof conditionsSchema>;
+
+const generationSchema = z.object({
+  status: generationStatusSchema,
+  error: z.string().nullable(),
+  sessionId: z.string(),
+  candidateSha256: sha256Schema.nullable(),
+  ...runMetricsSchema.shape,
+});
+
+/** `generation.json`: written each time the agent stops, so an interrupted run has one too. */
+export const generationFileSchema = z.object({
+  schema: z.literal("astra-generation/v1"),
+  ...generationSchema.shape,
+  status: z.enum([...generationStatusSchema.options, "interrupted"]),
+  finishedAt: z.string(),
+  conditions: conditionsSchema,
+});
+export type GenerationFile = z.infer<typeof generationFileSchema>;
+
+/** `result.json`: written for `completed` and `failed` cells. */
+export const runResultSchema = z.object({
+  schema: z.literal("astra-run-result/v1"),
+  task: z.object({ id: z.string(), version: z.int(), type: z.enum(["brownfield", "greenfield"]) }),
+  cell: z.object({ cellKey: z.string(), displayKey: z.string(), ...cellIdentitySchema.shape }),
+  generation: generationSchema,
+  verification: verdictSchema,
+  artifacts: z.object({ runPath: z.string(), candidateSha256: sha256Schema.nullable() }),
+  conditions: conditionsSchema,
+  finishedAt: z.string(),
+});
+export type RunResult = z.infer<typeof runResultSchema>;

@@ -1,0 +1,36 @@
+import * as z from "zod";
+
+export const VERIFIER_FORMATS = ["astra", "junit", "exit-code", "reward"] as const;
+
+/** The `[verification]` table. What is left out takes the verifier's default. */
+export interface VerificationSettings {
+  command: string;
+  format?: (typeof VERIFIER_FORMATS)[number];
+  /** The report's file name. */
+  report?: string;
+  timeoutSeconds?: number;
+  onNoReport?: "infrastructure" | "candidate";
+  verifyUnsubmitted?: boolean;
+  startCommand?: string;
+  baseUrl?: string;
+  baseUrlEnv?: string;
+  readinessUrl?: string;
+  readinessTimeoutSeconds?: number;
+  tokenEnv?: string;
+}
+
+export const scoreSchema = z.object({ percentage: z.number().min(0).max(100), hardFailPassed: z.boolean().nullable() });
+export type Score = z.infer<typeof scoreSchema>;
+
+/** A verifier's own fields on a check, such as a weight, are kept. */
+export const checkSchema = z.looseObject({ id: z.string(), passed: z.boolean(), message: z.string().optional() });
+export type Check = z.infer<typeof checkSchema>;
+
+/** What came of grading a candidate. `judge` turns it into a status and an owner. */
+export type VerificationOutcome =
+  | { kind: "graded"; passed: boolean; score: Score; checks: Check[] }
+  /** No grade, through the candidate's fault: its setup failed, its service never got ready, or `on_no_report`. */
+  | { kind: "candidate_fault"; reason: string }
+  /** A valid report with status `error`. */
+  | { kind: "verifier_error"; error: string }
+  | { kind: "infrastructure"; error: string };
