@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type Charge, chargeSchema } from "./usage.js";
+import { type Charge, type Cost, chargeSchema, type Usage } from "./usage.js";
 
 /** Never changed once made, so a model may cache its encoding by identity. */
 export interface Message {
@@ -79,4 +79,6 @@ export interface CompleteOptions {
 export interface Model {
   readonly id: string;
   complete(messages: readonly Message[], options: CompleteOptions): Promise<ModelOutcome>;
+  /** Prices a call by what is known now, so that a run stopped for an unknown cost can go on once prices are set. */
+  estimateCost?(usage: Usage): Promise<Cost>;
 }

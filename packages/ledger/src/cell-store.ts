@@ -1,0 +1,112 @@
+import path from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { type CellRecord, cellRecordSchema } from "@astra/contract";
+import { sha256 } from "@astra/contract/fs";
+import { leasedEntrySchema } from "./fence.js";
+import type { LeaseRecord } from "./owner.js";
+import { Plans, planSchema } from "./plans.js";
+import { entryNumbers, entryPath, hasEntry, listFolder, readEntry } from "./sequence.js";
+
+const cellEntrySchema = leasedEntrySchema.extend({ record: cellRecordSchema });
+const CELLS_PER_TURN = 200;
+
+export interface StoredCell {
+  /** Of its newest entry; 0 while it has none. */
+  number: number;
+  record: CellRecord;
+  lease: LeaseRecord | null;
+  /** Its newest entry cannot be read. `record` is then the last that can, marked as failed. */
+  isDamaged: boolean;
+}
+
+export interface Damage {
+  /** Relative to the output root. */
+  file: string;
+  problem: string;
+  /** Null where the entry belongs to no known cell. */
+  runPath: string | null;
+}
+
+/** Reads the newest record of each cell. Entries never change, so each is read once. */
+export class CellStore {
+  readonly plans: Plans;
+  readonly #root: string;
+  readonly #plansDir: string;
+  readonly #cellsDir: string;
+  readonly #byFolder = new Map<string, StoredCell>();
+
+  constructor(root: string) {
+    this.#root = root;
+    this.#plansDir = path.join(root, "ledger/plans");
+    this.#cellsDir = path.join(root, "ledger/cells");
+    this.plans = new Plans(this.#plansDir);
+  }
+
+  dirOf(cellKey: string): string {
+    return path.join(this.#cellsDir, folderOf(cellKey));
+  }
+
+  read(cellKey: string): StoredCell | undefined {
+    if (!this.plans.pending.has(cellKey)) this.plans.refresh();
+    return this.#readFolder(folderOf(cellKey), this.plans.pending.get(cellKey));
+  }
+
+  /** In the order they were planned. */
+  async readAll(): Promise<StoredCell[]> {
+    this.plans.refresh();
+    const unplanned = new Set(listFolder(this.#cellsDir));
+    const cells: (StoredCell | undefined)[] = [];
+    for (const [cellKey, record] of this.plans.pending) {
+      const folder = folderOf(cellKey);
+      cells.push(unplanned.delete(folder) ? this.#readFolder(folder, record) : untaken(record));
+      if (cells.length % CELLS_PER_TURN === 0) await nextTurn();
+    }
+    for (const folder of [...unplanned].sort()) cells.push(this.#readFolder(folder, undefined));
+    return cells.filter((cell) => cell !== undefined);
+  }
+
+  /** Every entry that is missing or damaged, old ones included. */
+  async findDamage(): Promise<Damage[]> {
+    const runPaths = new Map((await this.readAll()).map(({ record }) => [folderOf(record.cellKey), record.runPath]));
+    const check = (dir: string, runPath: string | null): Damage[] =>
+      Array.from({ length: entryNumbers(dir).at(-1) ?? 0 }, (_, index) => index + 1).flatMap((number) => {
+        const entry = readEntry<unknown>(dir, number, dir === this.#plansDir ? planSchema : cellEntrySchema);
+        return entry.kind === "whole" ? [] : [{ file: this.#nameOf(dir, number), problem: entry.problem, runPath }];
+      });
+    const cells = listFolder(this.#cellsDir).sort();
+    return [
+      ...check(this.#plansDir, null),
+      ...cells.flatMap((folder) => check(path.join(this.#cellsDir, folder), runPaths.get(folder) ?? null)),
+    ];
+  }
+
+  #readFolder(folder: string, pending: CellRecord | undefined): StoredCell | undefined {
+    const dir = path.join(this.#cellsDir, folder);
+    const known = this.#byFolder.get(folder);
+    if (known && !hasEntry(dir, known.number + 1)) return known;
+    const numbers = entryNumbers(dir).reverse();
+    const [number] = numbers;
+    if (number === undefined) return pending && untaken(pending);
+    const newest = readEntry(dir, number, cellEntrySchema);
+    if (newest.kind === "whole") {
+      const cell = { number, ...newest.body, isDamaged: false };
+      this.#byFolder.set(folder, cell);
+      return cell;
+    }
+    const earlier = numbers.map((n) => readEntry(dir, n, cellEntrySchema)).find((entry) => entry.kind === "whole");
+    const record = earlier?.body.record ?? pending;
+    if (!record) return undefined;
+    const error =
+      `${this.#nameOf(dir, number)} is damaged: ${newest.problem}. Delete that file to go on from the record ` +
+      `before it, or start afresh with --redo ${record.runPath}`;
+    const failed = { status: "failed", failureOwner: "infrastructure", error, resultPath: null } as const;
+    return { number, record: { ...record, ...failed, leaseAt: null, holder: null }, lease: null, isDamaged: true };
+  }
+
+  #nameOf(dir: string, number: number): string {
+    return path.relative(this.#root, entryPath(dir, number));
+  }
+}
+
+const folderOf = (cellKey: string): string => sha256(cellKey).slice(0, 32);
+const untaken = (record: CellRecord): StoredCell => ({ number: 0, record, lease: null, isDamaged: false });

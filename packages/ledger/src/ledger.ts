@@ -1,0 +1,147 @@
+import fs from "node:fs";
+import path from "node:path";
+import { type CellIdentity, type CellRecord, cellKeyOf, RequestError, type Snapshot } from "@astra/contract";
+import { CellStore, type Damage } from "./cell-store.js";
+import { type Claim, createClaim } from "./claim.js";
+import { Fence } from "./fence.js";
+import { describeHolder, type Holder } from "./folder-lease.js";
+import { Owner } from "./owner.js";
+import type { PlannedCell } from "./plans.js";
+import { RunPaths } from "./run-paths.js";
+import { Spending } from "./spending.js";
+import { type CellChanges, claimedRecord } from "./transitions.js";
+
+export interface ClaimOptions {
+  /**
+   * Looks at the cell as it stands, and returns the changes to make in taking it, or null to leave it.
+   * By default every cell is taken but a completed one.
+   */
+  decide?: (record: CellRecord) => CellChanges | null;
+  /** Takes a cell whose newest record is damaged, from the last one that can be read. */
+  despiteDamage?: boolean;
+}
+
+export type ClaimOutcome =
+  { kind: "claimed"; claim: Claim } | { kind: "held" | "declined" | "damaged"; record: CellRecord };
+
+/** Opens the ledger of an output root. Nothing is written until a cell is registered or claimed. */
+export function openLedger(root: string): Ledger {
+  return new Ledger(path.resolve(root));
+}
+
+export function snapshotOf(records: readonly CellRecord[]): Snapshot {
+  return { version: 1, cells: Object.fromEntries(records.map((record) => [record.cellKey, record])) };
+}
+
+export class Ledger {
+  readonly root: string;
+  readonly #store: CellStore;
+  readonly #owner: Owner;
+  readonly #spending: Spending;
+
+  constructor(root: string) {
+    this.root = root;
+    if (fs.existsSync(path.join(root, "benchmark.json")) && !this.exists()) {
+      throw new RequestError(
+        `${path.join(root, "benchmark.json")} has no ledger/ beside it, so another program wrote it. ` +
+          "It was left alone: name another output root with --bench-root.",
+      );
+    }
+    this.#store = new CellStore(root);
+    this.#owner = new Owner(path.join(root, "ledger/heartbeats"));
+    this.#spending = new Spending(path.join(root, "ledger/spending"), this.#owner.id);
+  }
+
+  exists(): boolean {
+    return fs.existsSync(path.join(this.root, "ledger/plans")) || fs.existsSync(path.join(this.root, "ledger/cells"));
+  }
+
+  /** Every cell as it stands now, in the order they were registered. An unchanged cell is the same object each time. */
+  async records(): Promise<CellRecord[]> {
+    const records = (await this.#store.readAll()).map(({ record }) => record);
+    for (const record of records) this.#spending.countRecord(record);
+    return records;
+  }
+
+  record(cellKey: string): CellRecord | undefined {
+    return this.#store.read(cellKey)?.record;
+  }
+
+  /** Adds those of `cells` that are new, as `pending`, and returns the records of all of them in order. */
+  register(cells: readonly CellIdentity[]): Promise<CellRecord[]> {
+    return this.#plan((known, paths) =>
+      cells.map((cell) => ({ ...cell, runPath: known.get(cellKeyOf(cell))?.runPath ?? paths.inProject(cell) })),
+    );
+  }
+
+  /** Adds each of `cells` as a further repeat, in a folder directly below its row's. */
+  registerAdHoc(cells: readonly CellIdentity[]): Promise<CellRecord[]> {
+    return this.#plan((known, paths) => {
+      const lastRepeat = new Map<string, number>();
+      const seriesOf = (cell: CellIdentity): string => cellKeyOf({ ...cell, repeatIndex: 0 });
+      for (const cell of known.values()) {
+        lastRepeat.set(seriesOf(cell), Math.max(cell.repeatIndex, lastRepeat.get(seriesOf(cell)) ?? 0));
+      }
+      return cells.map((cell) => {
+        const repeatIndex = (lastRepeat.get(seriesOf(cell)) ?? 0) + 1;
+        lastRepeat.set(seriesOf(cell), repeatIndex);
+        return { ...cell, repeatIndex, runPath: paths.adHoc(cell) };
+      });
+    });
+  }
+
+  /** Takes a registered cell, unless a live process holds it. Of several that try at once, exactly one succeeds. */
+  async claim(cellKey: string, { decide = unlessCompleted, despiteDamage }: ClaimOptions = {}): Promise<ClaimOutcome> {
+    for (;;) {
+      const cell = this.#store.read(cellKey);
+      if (!cell) throw new Error(`cell ${cellKey} is not registered`);
+      const { number, record, lease, isDamaged } = cell;
+      if (isDamaged && !despiteDamage) return { kind: "damaged", record };
+      if (lease && this.#owner.stateOf(lease) === "live") return { kind: "held", record };
+      const changes = decide(record);
+      if (!changes) return { kind: "declined", record };
+      const claimed = claimedRecord(record, changes);
+      const fence = await Fence.take(this.#store.dirOf(cellKey), number + 1, this.#owner, { record: claimed });
+      if (fence) return { kind: "claimed", claim: createClaim(fence, claimed) };
+    }
+  }
+
+  /** The live process that holds a cell. A record names its holder even after that has died. */
+  holderOf(cellKey: string): Holder | null {
+    const lease = this.#store.read(cellKey)?.lease;
+    return lease && this.#owner.stateOf(lease) === "live" ? describeHolder(lease) : null;
+  }
+
+  /** Tells other processes what a session has cost in all so far. */
+  publishSpending(sessionId: string, usd: number): void {
+    this.#spending.publish(sessionId, usd);
+  }
+
+  /** The known cost of the whole root: what `records` has seen, and all that any process has published. */
+  spentUsd(): number {
+    return this.#spending.totalUsd();
+  }
+
+  findDamage(): Promise<Damage[]> {
+    return this.#store.findDamage();
+  }
+
+  /** Stops the heartbeat. A cell that is still held can then be taken by others. */
+  close(): void {
+    this.#owner.close();
+  }
+
+  async #plan(place: (known: Map<string, CellRecord>, paths: RunPaths) => PlannedCell[]): Promise<CellRecord[]> {
+    const { plans } = this.#store;
+    for (;;) {
+      const known = new Map((await this.records()).map((record) => [record.cellKey, record]));
+      const paths = new RunPaths(known.values(), (runPath) => fs.existsSync(path.join(this.root, runPath)));
+      const cells = place(known, paths);
+      const fresh = cells.filter((cell) => !known.has(cellKeyOf(cell)));
+      if (fresh.length > 0 && !(await plans.add(fresh))) continue;
+      return cells.map(cellKeyOf).flatMap((cellKey) => known.get(cellKey) ?? this.record(cellKey) ?? []);
+    }
+  }
+}
+
+const unlessCompleted = ({ status }: CellRecord): CellChanges | null => (status === "completed" ? null : {});

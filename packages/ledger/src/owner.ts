@@ -1,0 +1,79 @@
+import { randomBytes } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import * as z from "zod";
+import { probeProcess, processIdentitySchema, thisProcess } from "./process-identity.js";
+
+const HEARTBEAT_MS = 5_000;
+const EXPIRY_MS = 60_000;
+
+const idSchema = z.string().regex(/^[0-9a-f]{24}$/);
+const newId = (): string => randomBytes(12).toString("hex");
+
+export const leaseRecordSchema = z.object({ id: idSchema, ownerId: idSchema, ...processIdentitySchema.shape });
+export type LeaseRecord = z.infer<typeof leaseRecordSchema>;
+
+/** `dead` is proved. An `expired` owner may only be suspended or cut off, and may come back. */
+export type OwnerState = "live" | "dead" | "expired";
+
+/** One holder of leases. It keeps a single heartbeat file for all of them, from its first lease until it closes. */
+export class Owner {
+  readonly id = newId();
+  /** Called at each heartbeat. */
+  readonly watchers = new Set<() => void>();
+  readonly #dir: string;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(heartbeatDir: string) {
+    this.#dir = heartbeatDir;
+  }
+
+  newLease(): LeaseRecord {
+    if (!this.#timer) {
+      fs.mkdirSync(this.#dir, { recursive: true });
+      this.#beat();
+      this.#timer = setInterval(() => this.#tick(), HEARTBEAT_MS).unref();
+    }
+    return { id: newId(), ownerId: this.id, ...thisProcess() };
+  }
+
+  stateOf(lease: LeaseRecord): OwnerState {
+    const sighting = probeProcess(lease);
+    if (sighting === "ended") return "dead";
+    const lastBeat = this.#lastBeat(lease.ownerId);
+    if (lastBeat === undefined) return "expired";
+    if (sighting === "running") return "live";
+    // Our own heartbeat is stamped by the same file server, so machines need not agree on the time.
+    const now = (this.#timer && this.#lastBeat(this.id)) || Date.now();
+    return now - lastBeat < EXPIRY_MS ? "live" : "expired";
+  }
+
+  close(): void {
+    if (!this.#timer) return;
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+    try {
+      fs.unlinkSync(path.join(this.#dir, this.id));
+    } catch {
+      // It expires by itself.
+    }
+  }
+
+  #tick(): void {
+    try {
+      this.#beat();
+    } catch {
+      // A missed beat lets others take over, and the fence then stops this owner.
+    }
+    for (const watcher of this.watchers) watcher();
+  }
+
+  /** Truncating sets the time without needing a free block, so it works on a full disk. */
+  #beat(): void {
+    fs.writeFileSync(path.join(this.#dir, this.id), "");
+  }
+
+  #lastBeat(ownerId: string): number | undefined {
+    return fs.statSync(path.join(this.#dir, ownerId), { throwIfNoEntry: false })?.mtimeMs;
+  }
+}

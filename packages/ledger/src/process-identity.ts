@@ -1,0 +1,67 @@
+import { spawnSync } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
+import { errorCode } from "@astra/contract";
+import * as z from "zod";
+
+/** Tells one process from every other, on any machine, although pids get reused. */
+export const processIdentitySchema = z.object({
+  host: z.string(),
+  bootId: z.string(),
+  pidNamespace: z.string(),
+  pid: z.int().positive(),
+  startTime: z.string(),
+});
+export type ProcessIdentity = z.infer<typeof processIdentitySchema>;
+
+let self: ProcessIdentity | undefined;
+
+export function thisProcess(): ProcessIdentity {
+  self ??= {
+    host: os.hostname(),
+    bootId: orEmpty(() => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim()),
+    pidNamespace: orEmpty(() => fs.readlinkSync("/proc/self/ns/pid")),
+    pid: process.pid,
+    startTime: inspect(process.pid)?.startTime ?? "",
+  };
+  return self;
+}
+
+/** `out-of-sight` is a process whose pid means nothing here: only its heartbeat can tell. */
+export function probeProcess(other: ProcessIdentity): "running" | "ended" | "out-of-sight" {
+  const { host, bootId, pidNamespace } = thisProcess();
+  if (other.host !== host || other.bootId !== bootId || other.pidNamespace !== pidNamespace) return "out-of-sight";
+  if (!pidExists(other.pid)) return "ended";
+  const found = inspect(other.pid);
+  if (!found || other.startTime === "") return "out-of-sight";
+  return found.startTime === other.startTime && !found.state.startsWith("Z") ? "running" : "ended";
+}
+
+function pidExists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return errorCode(error) !== "ESRCH";
+  }
+}
+
+function inspect(pid: number): { state: string; startTime: string } | null {
+  if (process.platform === "linux") {
+    const stat = orEmpty(() => fs.readFileSync(`/proc/${pid}/stat`, "utf8"));
+    // The command name before these fields may hold spaces and brackets.
+    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    return fields[0] && fields[19] ? { state: fields[0], startTime: fields[19] } : null;
+  }
+  const env = { ...process.env, LC_ALL: "C", TZ: "UTC" };
+  const listing = spawnSync("ps", ["-o", "state=,lstart=", "-p", `${pid}`], { encoding: "utf8", env }).stdout ?? "";
+  const [state, ...started] = listing.trim().split(/\s+/);
+  return state ? { state, startTime: started.join(" ") } : null;
+}
+
+function orEmpty(read: () => string): string {
+  try {
+    return read();
+  } catch {
+    return "";
+  }
+}

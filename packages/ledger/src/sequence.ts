@@ -1,0 +1,68 @@
+// A folder of numbered, immutable files. Publishing the next number is a compare-and-swap: it fails if someone else
+// got there first. That needs no lock, and it fences an owner who has been replaced.
+import fs from "node:fs";
+import path from "node:path";
+import { errorCode, errorMessage, RequestError } from "@astra/contract";
+import { createDurably, sha256, syncDirectory } from "@astra/contract/fs";
+import * as z from "zod";
+
+const FORMAT_VERSION = 1;
+const ENTRY_NAME = /^(\d{6,})\.json$/;
+const envelopeSchema = z.object({ sha256: z.string(), body: z.unknown() });
+const versionSchema = z.object({ version: z.number() });
+
+export type Entry<Body> = { kind: "whole"; body: Body } | { kind: "damaged"; problem: string };
+
+export function entryPath(dir: string, number: number): string {
+  return path.join(dir, `${String(number).padStart(6, "0")}.json`);
+}
+
+/** The names in a folder that may not exist yet. */
+export function listFolder(dir: string): string[] {
+  try {
+    return fs.readdirSync(dir);
+  } catch (error) {
+    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return [];
+    throw error;
+  }
+}
+
+/** Lowest first. */
+export function entryNumbers(dir: string): number[] {
+  return listFolder(dir)
+    .flatMap((name) => (ENTRY_NAME.test(name) ? [Number.parseInt(name, 10)] : []))
+    .sort((a, b) => a - b);
+}
+
+export function hasEntry(dir: string, number: number): boolean {
+  return fs.existsSync(entryPath(dir, number));
+}
+
+export function readEntry<Body>(dir: string, number: number, schema: z.ZodType<Body>): Entry<Body> {
+  const file = entryPath(dir, number);
+  let body: unknown;
+  try {
+    const envelope = envelopeSchema.parse(JSON.parse(fs.readFileSync(file, "utf8")));
+    if (sha256(JSON.stringify(envelope.body)) !== envelope.sha256) {
+      return { kind: "damaged", problem: "its checksum does not match" };
+    }
+    body = envelope.body;
+  } catch (error) {
+    return { kind: "damaged", problem: errorCode(error) ? errorMessage(error) : "it is not a ledger entry" };
+  }
+  if ((versionSchema.safeParse(body).data?.version ?? 0) > FORMAT_VERSION) {
+    throw new RequestError(`${file} was written by a newer Astra. Upgrade Astra to open it.`);
+  }
+  const parsed = schema.safeParse(body);
+  return parsed.success ? { kind: "whole", body: parsed.data } : { kind: "damaged", problem: "its fields are wrong" };
+}
+
+/** False if that number is taken. */
+export async function publishEntry(dir: string, number: number, fields: object): Promise<boolean> {
+  const body = JSON.stringify({ version: FORMAT_VERSION, ...fields });
+  if (number === 1) {
+    fs.mkdirSync(dir, { recursive: true });
+    await syncDirectory(path.dirname(dir));
+  }
+  return createDurably(entryPath(dir, number), `{"sha256":"${sha256(body)}","body":${body}}\n`);
+}
