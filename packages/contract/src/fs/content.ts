@@ -1,0 +1,51 @@
+import { createHash } from "node:crypto";
+import fs from "node:fs";
+import type { Work } from "./slices.js";
+
+// Part of the digest's definition: changing it changes the hash of every tree with a larger file.
+const CHUNK_BYTES = 256 * 1024;
+const MAX_SPARSE_BYTES = 4 * 1024 ** 3;
+
+// Shared by all trees being read, which is safe because nothing yields between filling a chunk and using it.
+let buffers: { chunk: Buffer; zeros: Buffer } | undefined;
+
+/** A file of terabytes takes no room and no time to make, but hours to read, and Node cannot ask where its holes are. */
+export function isTooSparse({ size, blocks }: fs.Stats): boolean {
+  return size > MAX_SPARSE_BYTES && blocks * 512 < size / 100;
+}
+
+/**
+ * The digest of an open file's first `size` bytes, which are also written to `copy`. Up to one chunk it is the plain
+ * SHA-256. In a larger file each chunk follows its offset, and chunks of zeros are passed over and stay holes.
+ */
+export function* readContent(source: number, size: number, copy?: number): Work<string> {
+  buffers ??= { chunk: Buffer.allocUnsafe(CHUNK_BYTES), zeros: Buffer.alloc(CHUNK_BYTES) };
+  const hash = createHash("sha256");
+  const isLarge = size > CHUNK_BYTES;
+  for (let offset = 0; offset < size; offset += CHUNK_BYTES) {
+    if (offset > 0) yield;
+    const chunk = fill(source, buffers.chunk.subarray(0, Math.min(CHUNK_BYTES, size - offset)), offset);
+    if (isLarge && chunk.equals(buffers.zeros)) continue;
+    if (isLarge) hash.update(`${offset}:`);
+    hash.update(chunk);
+    if (copy !== undefined) drain(copy, chunk, offset);
+  }
+  if (isLarge && copy !== undefined) fs.ftruncateSync(copy, size);
+  return hash.digest("hex");
+}
+
+function fill(descriptor: number, buffer: Buffer, offset: number): Buffer {
+  let filled = 0;
+  while (filled < buffer.length) {
+    const count = fs.readSync(descriptor, buffer, filled, buffer.length - filled, offset + filled);
+    if (count === 0) return buffer.subarray(0, filled);
+    filled += count;
+  }
+  return buffer;
+}
+
+function drain(descriptor: number, chunk: Buffer, offset: number): void {
+  for (let written = 0; written < chunk.length; ) {
+    written += fs.writeSync(descriptor, chunk, written, chunk.length - written, offset + written);
+  }
+}

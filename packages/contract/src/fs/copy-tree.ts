@@ -1,0 +1,113 @@
+import fs from "node:fs";
+import path from "node:path";
+import { errorCode } from "../errors.js";
+import { systemPath } from "./names.js";
+import { inSlices, type Work } from "./slices.js";
+import { type Tree, treeOf } from "./tree.js";
+import { type Sink, type TreeOptions, walk } from "./walk.js";
+
+export interface CopyOptions extends TreeOptions {
+  /** False leaves a link out of the copy, and a string is its new target. The returned tree has it as it was. */
+  keepLink?: (path: string, target: string) => boolean | string;
+}
+
+/**
+ * Copies a folder into `to`, which is made if need be, and returns the tree that it read, as `hashTree` would.
+ * Links stay links, and files keep their modes and times; but if `from` itself is read-only, the owner may write
+ * all of the copy. What cannot be read becomes an empty stand-in. What is in the way is replaced, never followed.
+ */
+export async function copyTree(from: string, to: string, options: CopyOptions = {}): Promise<Tree> {
+  const root = path.resolve(to);
+  fs.mkdirSync(root, { recursive: true });
+  const copy = new Copy(root, options.keepLink);
+  // A copy made inside its source must not copy itself.
+  const skip = [...(options.skip ?? []), root];
+  const entries = await inSlices(walk(from, { ...options, skip }, copy), options.signal);
+  await inSlices(copy.closeFolders(), options.signal);
+  return treeOf(entries, options.signal);
+}
+
+class Copy implements Sink {
+  private addedMode = 0;
+  private readonly folders: { target: string | Buffer; mode: number }[] = [];
+
+  constructor(
+    private readonly root: string,
+    private readonly keepLink: CopyOptions["keepLink"],
+  ) {}
+
+  folder(relative: string, stats: fs.Stats): void {
+    if (relative === ".") {
+      this.addedMode = ~stats.mode & 0o200;
+      return;
+    }
+    const target = this.targetOf(relative);
+    replacing(target, () => {
+      if (fs.lstatSync(target, { throwIfNoEntry: false })?.isDirectory()) fs.chmodSync(target, 0o700);
+      else fs.mkdirSync(target, 0o700);
+    });
+    this.folders.push({ target, mode: this.modeOf(stats) });
+  }
+
+  *file<T>(relative: string, stats: fs.Stats, fill: (descriptor: number) => Work<T>): Work<T> {
+    const descriptor = this.create(relative, stats);
+    try {
+      const result = yield* fill(descriptor);
+      // Build tools compare times to tell what is stale.
+      fs.futimesSync(descriptor, Math.max(stats.atimeMs, 0) / 1000, Math.max(stats.mtimeMs, 0) / 1000);
+      return result;
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  }
+
+  link(relative: string, original: string): void {
+    const kept = this.keepLink?.(relative, original) ?? true;
+    if (kept === false) return;
+    const target = this.targetOf(relative);
+    replacing(target, () => fs.symlinkSync(systemPath(kept === true ? original : kept), target));
+  }
+
+  unreadable(relative: string, stats: fs.Stats): void {
+    if (stats.isDirectory()) this.folder(relative, stats);
+    else if (stats.isFile()) fs.closeSync(this.create(relative, stats));
+  }
+
+  /** Folders get their modes last and innermost first, since a mode may forbid writing or entering. */
+  *closeFolders(): Work<void> {
+    for (const { target, mode } of this.folders.toReversed()) {
+      fs.chmodSync(target, mode);
+      yield;
+    }
+  }
+
+  private create(relative: string, stats: fs.Stats): number {
+    const target = this.targetOf(relative);
+    const descriptor = replacing(target, () => fs.openSync(target, "wx", 0o600));
+    try {
+      fs.fchmodSync(descriptor, this.modeOf(stats));
+      return descriptor;
+    } catch (error) {
+      fs.closeSync(descriptor);
+      throw error;
+    }
+  }
+
+  private modeOf(stats: fs.Stats): number {
+    return (stats.mode & 0o777) | this.addedMode;
+  }
+
+  private targetOf(relative: string): string | Buffer {
+    return systemPath(`${this.root}/${relative}`);
+  }
+}
+
+function replacing<T>(target: string | Buffer, create: () => T): T {
+  try {
+    return create();
+  } catch (error) {
+    if (errorCode(error) !== "EEXIST") throw error;
+    fs.rmSync(target, { recursive: true });
+    return create();
+  }
+}

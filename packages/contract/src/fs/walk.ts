@@ -1,0 +1,148 @@
+import fs from "node:fs";
+import path from "node:path";
+import { errorCode } from "../errors.js";
+import { isTooSparse, readContent } from "./content.js";
+import { excluderFor } from "./exclude.js";
+import { decodeName, systemPath } from "./names.js";
+import type { Work } from "./slices.js";
+
+/** `path` is relative, with `/` between its parts. Pass it through `systemPath` to open it. */
+export type TreeEntry =
+  /** Files of one size have the same `digest` if and only if they have the same content. */
+  | { kind: "file"; path: string; executable: boolean; size: number; digest: string }
+  | { kind: "link"; path: string; target: string }
+  /** A file or folder that this user may not read, that lies too deep, or that is gigabytes of holes. */
+  | { kind: "unreadable"; path: string };
+
+export interface TreeOptions {
+  /** Globs to leave out. A bare name such as `node_modules` matches at any depth. */
+  exclude?: readonly string[];
+  /** Absolute paths to leave out. */
+  skip?: readonly string[];
+  signal?: AbortSignal;
+}
+
+/** Where a walk writes what it reads. */
+export interface Sink {
+  folder(relative: string, stats: fs.Stats): void;
+  /** `fill` writes the content to an open file. */
+  file<T>(relative: string, stats: fs.Stats, fill: (descriptor: number) => Work<T>): Work<T>;
+  link(relative: string, target: string): void;
+  unreadable(relative: string, stats: fs.Stats): void;
+}
+
+interface Found {
+  relative: string;
+  kind: "folder" | "file" | "link";
+}
+
+// Short of the system's limit by room for the root, so that what counts as too deep does not depend on where a tree is.
+const MAX_RELATIVE_BYTES = process.platform === "darwin" ? 700 : 3072;
+const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
+
+export function* walk(dir: string, options: TreeOptions, sink?: Sink): Work<TreeEntry[]> {
+  // A trailing slash would make the system follow a link.
+  const root = path.resolve(dir);
+  const stats = attempt(() => fs.lstatSync(root));
+  if (typeof stats === "string" || !stats.isDirectory()) return [];
+  const isExcluded = excluderFor(options.exclude ?? []);
+  const skipped = relativePaths(root, options.skip ?? []);
+  const entries: TreeEntry[] = [];
+  const pending: Found[] = [{ relative: ".", kind: "folder" }];
+  for (let found = pending.pop(); found; found = pending.pop()) {
+    const { relative } = found;
+    const read = yield* visit(root, found, sink);
+    if (read === "unreadable") entries.push(unreadable(root, relative, sink));
+    else if (Array.isArray(read)) {
+      for (const { name, kind } of read) {
+        const child = relative === "." ? name : `${relative}/${name}`;
+        if (!skipped.has(child) && !isExcluded(child, name)) pending.push({ relative: child, kind });
+      }
+    } else if (read !== "gone") entries.push(read);
+    yield;
+  }
+  return entries;
+}
+
+type Child = { name: string; kind: Found["kind"] };
+type Miss = "gone" | "unreadable";
+
+function* visit(root: string, { relative, kind }: Found, sink?: Sink): Work<TreeEntry | Child[] | Miss> {
+  const source = systemPath(`${root}/${relative}`);
+  if (isTooDeep(relative)) return "unreadable";
+  if (kind === "file") return yield* readFile(source, relative, sink);
+  if (kind === "link") {
+    const bytes = attempt(() => fs.readlinkSync(source, "buffer"));
+    if (typeof bytes === "string") return bytes;
+    const target = decodeName(bytes);
+    sink?.link(relative, target);
+    return { kind, path: relative, target };
+  }
+  const children = attempt(() => list(source));
+  if (typeof children === "string" || !sink) return children;
+  const stats = attempt(() => fs.lstatSync(source));
+  if (typeof stats === "string") return stats;
+  sink.folder(relative, stats);
+  return children;
+}
+
+function* readFile(source: string | Buffer, relative: string, sink?: Sink): Work<TreeEntry | Miss> {
+  const descriptor = attempt(() => fs.openSync(source, READ_FLAGS));
+  if (typeof descriptor === "string") return descriptor;
+  try {
+    const stats = fs.fstatSync(descriptor);
+    if (!stats.isFile()) return "gone";
+    if (isTooSparse(stats)) return "unreadable";
+    const read = (copy?: number): Work<string> => readContent(descriptor, stats.size, copy);
+    const digest = yield* sink ? sink.file(relative, stats, read) : read();
+    return { kind: "file", path: relative, executable: (stats.mode & 0o100) !== 0, size: stats.size, digest };
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+function unreadable(root: string, relative: string, sink?: Sink): TreeEntry {
+  if (sink && relative !== "." && !isTooDeep(relative)) {
+    const stats = attempt(() => fs.lstatSync(systemPath(`${root}/${relative}`)));
+    if (typeof stats !== "string") sink.unreadable(relative, stats);
+  }
+  return { kind: "unreadable", path: relative };
+}
+
+/** A folder's children, last first. A folder sorts as if it ended in a slash, which puts whole paths in order. */
+function list(folder: string | Buffer): Child[] {
+  let found: fs.Dirent<string | Buffer>[] = fs.readdirSync(folder, { withFileTypes: true });
+  if (found.some(({ name }) => name.includes("\ufffd"))) {
+    found = fs.readdirSync(folder, { withFileTypes: true, encoding: "buffer" });
+  }
+  const children: (Child & { key: string })[] = [];
+  for (const entry of found) {
+    const name = typeof entry.name === "string" ? entry.name : decodeName(entry.name);
+    if (entry.isFile()) children.push({ name, kind: "file", key: name });
+    else if (entry.isDirectory()) children.push({ name, kind: "folder", key: `${name}/` });
+    else if (entry.isSymbolicLink()) children.push({ name, kind: "link", key: name });
+  }
+  return children.sort((a, b) => (a.key < b.key ? 1 : -1));
+}
+
+function isTooDeep(relative: string): boolean {
+  return relative.length * 3 > MAX_RELATIVE_BYTES && Buffer.byteLength(systemPath(relative)) > MAX_RELATIVE_BYTES;
+}
+
+/** Tells what a tree's own content can cause from trouble with the disk or this process, which is thrown. */
+function attempt<T extends object | number>(call: () => T): T | Miss {
+  try {
+    return call();
+  } catch (error) {
+    const code = errorCode(error);
+    if (code === "ENOENT" || code === "ENOTDIR" || code === "ELOOP") return "gone";
+    if (code === "EACCES" || code === "EPERM" || code === "ENAMETOOLONG") return "unreadable";
+    throw error;
+  }
+}
+
+/** Each path as seen from `root`, however either was spelled. */
+function relativePaths(root: string, paths: readonly string[]): Set<string> {
+  const real = (file: string): string => (fs.existsSync(file) ? fs.realpathSync.native(file) : file);
+  return new Set(paths.flatMap((file) => [path.relative(root, file), path.relative(real(root), real(file))]));
+}
