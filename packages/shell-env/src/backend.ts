@@ -1,0 +1,35 @@
+import type { Helper } from "./helper.js";
+import type { Sandbox } from "./sandbox.js";
+
+/** What a sandbox shows besides the system and its toolchains. The deepest rule that covers a path decides. */
+export interface Access {
+  writable: readonly string[];
+  readable: readonly string[];
+  hidden: readonly string[];
+}
+
+export interface ShellOptions {
+  /** Where each command starts. A sandbox makes it writable, unless `access.readable` names it. */
+  cwd: string;
+  /** The caller's environment. A sandbox passes on only harmless variables and those that its settings name. */
+  env: NodeJS.ProcessEnv;
+  /** Always passed. */
+  variables?: Readonly<Record<string, string>>;
+  /** Names the run, for `endProcesses`. Several shells may share one. */
+  tag: string;
+  /** Masked in all output. */
+  secrets?: readonly string[];
+  /** Without one, commands run as the user does. */
+  sandbox?: Sandbox;
+  access?: Partial<Access>;
+}
+
+/** The place where one shell's commands run. */
+export interface Backend {
+  /** Called again if the helper dies. */
+  start(): Promise<Helper>;
+  /** Ends the process group of a command that outlived its helper. */
+  endOrphan?(group: number): void;
+  /** Resolves once the helper and every process of the shell are gone. */
+  end(helper: Helper | undefined): Promise<void>;
+}

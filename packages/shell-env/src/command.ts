@@ -1,0 +1,113 @@
+import { randomUUID } from "node:crypto";
+import type { CommandOptions, CommandResult } from "@astra/contract";
+import { type Capture, captureOutput } from "./capture.js";
+import type { Helper } from "./helper.js";
+import { readRecords } from "./records.js";
+
+const KILLED = 137;
+const CHECK_EVERY_MS = 500;
+/** How many checks a killed command may outlast before its helper is taken to be stuck. */
+const CHECKS_AFTER_KILL = 8;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export type Attempt =
+  /** `orphan` is the process group of a command whose helper died under it. */
+  | { kind: "ran"; result: CommandResult; orphan?: number }
+  /** The helper died before it forked anything, so the command can safely go to another. */
+  | { kind: "not_started" }
+  /** The caller's `onOutput` threw, and the command was ended. */
+  | { kind: "listener_failed"; error: unknown };
+
+/** One command on its way through a helper. */
+export class RunningCommand {
+  readonly attempt: Promise<Attempt>;
+  readonly #helper: Helper;
+  readonly #capture: Capture;
+  #resolve: (attempt: Attempt) => void = () => {};
+  #state: "sent" | "started" | "over" = "sent";
+  #pid: number | undefined;
+  #stoppedAs: "timed_out" | "aborted" | undefined;
+  #listenerFailure: Attempt | undefined;
+  #checksSinceStop = 0;
+  #timeout: NodeJS.Timeout | undefined;
+
+  constructor(helper: Helper, command: string, options: CommandOptions, secrets: readonly string[]) {
+    this.#helper = helper;
+    this.#capture = captureOutput({ ...options, onOutput: (chunk) => this.#tell(options, chunk) }, secrets);
+    const abort = (): void => this.stop("aborted");
+    const checks = setInterval(() => this.#check(), CHECK_EVERY_MS);
+    options.signal?.addEventListener("abort", abort);
+    if (options.timeoutSeconds > 0) this.#timeOutAfter(options.timeoutSeconds * 1000);
+    this.attempt = new Promise<Attempt>((resolve) => {
+      this.#resolve = resolve;
+    }).finally(() => {
+      clearInterval(checks);
+      clearTimeout(this.#timeout);
+      options.signal?.removeEventListener("abort", abort);
+    });
+    this.#send(command);
+  }
+
+  stop(ending: "timed_out" | "aborted"): void {
+    if (this.#state === "over") return;
+    this.#stoppedAs ??= ending;
+    if (this.#pid !== undefined) this.#helper.send(`kill ${this.#pid}\n`);
+  }
+
+  #send(command: string): void {
+    // Output rarely ends in a record separator, so looking for the key holds none back.
+    const key = `\x1e${randomUUID()}`;
+    // Bash cannot hold a NUL, and skips those in a script too.
+    const text = command.replaceAll("\0", "") || ":";
+    this.#helper.onData = readRecords(
+      key,
+      (data) => this.#state === "started" && this.#capture.write(data),
+      (word, value) => this.#state !== "over" && this.#onRecord(word, value),
+    );
+    this.#helper.onGone = (): void => this.#finish(KILLED, this.#pid);
+    this.#helper.send(`run ${key} ${Buffer.byteLength(text)}\n${text}`);
+  }
+
+  #onRecord(word: string, value: number): void {
+    if (word === "start") this.#state = "started";
+    if (word === "pid" && value > 1) {
+      this.#pid = value;
+      if (this.#stoppedAs) this.stop(this.#stoppedAs);
+    }
+    if (word === "exit") {
+      this.#helper.send("release\n");
+      this.#finish(Number.isInteger(value) ? value : KILLED);
+    }
+  }
+
+  #finish(exitCode: number, orphan?: number): void {
+    const ran = this.#state === "started" || this.#stoppedAs !== undefined;
+    this.#state = "over";
+    this.#helper.onData = undefined;
+    this.#helper.onGone = undefined;
+    const ending = this.#stoppedAs ?? "exited";
+    const result: CommandResult = { ending, exitCode: this.#stoppedAs ? null : exitCode, ...this.#capture.finish() };
+    this.#resolve(this.#listenerFailure ?? (ran ? { kind: "ran", result, orphan } : { kind: "not_started" }));
+  }
+
+  #tell({ onOutput }: CommandOptions, chunk: Uint8Array): void {
+    try {
+      if (!this.#listenerFailure) onOutput?.(chunk);
+    } catch (error) {
+      this.#listenerFailure = { kind: "listener_failed", error };
+      this.stop("aborted");
+    }
+  }
+
+  /** A command can kill or stop the processes that report on it, and then no result would ever come. */
+  #check(): void {
+    if (this.#stoppedAs && ++this.#checksSinceStop > CHECKS_AFTER_KILL) this.#helper.kill();
+    else if (this.#state === "started") this.#helper.send(`check ${this.#pid ?? "none"}\n`);
+  }
+
+  #timeOutAfter(ms: number): void {
+    const next = (): void =>
+      ms > LONGEST_TIMER_MS ? this.#timeOutAfter(ms - LONGEST_TIMER_MS) : this.stop("timed_out");
+    this.#timeout = setTimeout(next, Math.min(ms, LONGEST_TIMER_MS));
+  }
+}

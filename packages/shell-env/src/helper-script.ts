@@ -1,0 +1,81 @@
+/**
+ * The helper: a bash 3.2 script that forks a shell's commands, because a fork from a large Node process is slow, and
+ * because it can live inside a sandbox. It needs only bash and cat, and talks over its standard input and output alone.
+ *
+ * Requests are lines:
+ *   run KEY BYTES   followed by the command
+ *   check PID       see that the command's runner and relay still live
+ *   kill PID        kill the command's process group
+ *   release         the result has arrived: throw away what background processes write from now on
+ *
+ * Each command writes to a pipe of its own, which a `cat` relays. Records (`KEY WORD NUMBER\n`) travel among that
+ * output, so the last one comes after all that the command wrote. KEY is random, and no command is ever shown it.
+ */
+export const HELPER_SCRIPT = String.raw`
+_astra_cwd=$1
+_astra_cat=/bin/cat; [ -x /bin/cat ] || _astra_cat=cat
+_astra_exactly=-N; [ "$BASH_VERSINFO" -gt 4 ] || _astra_exactly=-n
+
+_astra_record() { printf '%s %s %s\n' "$_astra_key" "$1" "$2"; }
+
+# The text stays off the command line, where it would be limited in size and "pkill -f" would match its own shell.
+_astra_bash() {
+  cd -- "$_astra_cwd" || exit
+  unset OLDPWD
+  if [ "$_astra_bytes" -lt 32768 ]; then
+    export ASTRA_COMMAND="$_astra_text"
+    exec -a bash "$BASH" -c 'export -n ASTRA_COMMAND; eval -- "$ASTRA_COMMAND"' bash
+  fi
+  exec 3< <(printf %s "$_astra_text")
+  exec -a bash "$BASH" -c "ASTRA_COMMAND=\$($_astra_cat <&3); exec 3<&-; "'eval -- "$ASTRA_COMMAND"' bash
+}
+
+# Job control gives the command a process group of its own, and leaves its SIGINT alone.
+_astra_runner() {
+  exec </dev/null 2>/dev/null
+  set -m
+  _astra_bash 2>&1 &
+  set +m
+  _astra_record pid $!
+  wait $!
+  _astra_record exit $?
+}
+
+_astra_start_relay() { "$_astra_cat" <&4 4<&- 2>/dev/null & _astra_relay=$!; }
+
+printf 'ready\n'
+exec 2>/dev/null
+while read -r _astra_verb _astra_a _astra_bytes; do
+  case $_astra_verb in
+  run)
+    _astra_key=$_astra_a
+    LC_ALL=C IFS= read -r -d '' $_astra_exactly "$_astra_bytes" _astra_text || break
+    _astra_record start 0
+    exec 4< <(_astra_runner)
+    _astra_parent=$! _astra_text= _astra_missed=
+    _astra_start_relay ;;
+  check)
+    kill -CONT $_astra_relay || _astra_start_relay
+    # Without its runner a command's end cannot be seen. One round of grace lets the relay pass on its output.
+    if ! kill -CONT $_astra_parent; then
+      kill -KILL -- "-$_astra_a"
+      [ -z "$_astra_missed" ] || _astra_record exit 137
+      _astra_missed=1
+    fi ;;
+  kill) kill -KILL -- "-$_astra_a" ;;
+  release)
+    if kill -KILL $_astra_relay; then
+      wait $_astra_relay
+      "$_astra_cat" <&4 4<&- >/dev/null &
+    fi
+    exec 4<&- ;;
+  esac
+done
+# Astra is gone. In a sandbox this is process 1, whose exit ends everything.
+[ $$ = 1 ] || kill -KILL 0
+`;
+
+/** `-p` keeps the environment's start-up files, options and functions out of the helper. */
+export function helperArguments(cwd: string): string[] {
+  return ["--noprofile", "--norc", "-p", "-c", HELPER_SCRIPT, "bash", cwd];
+}

@@ -1,0 +1,21 @@
+import fs from "node:fs";
+import path from "node:path";
+
+/** The absolute folders on PATH. A relative one would name a different place for each command. */
+export function searchPath(env: NodeJS.ProcessEnv): string[] {
+  return (env.PATH ?? "").split(":").filter((folder) => path.isAbsolute(folder));
+}
+
+/** Looks on PATH, then in the system's own folders. */
+export function findProgram(name: string, env: NodeJS.ProcessEnv): string | undefined {
+  return [...searchPath(env), "/usr/bin", "/bin"].map((folder) => path.join(folder, name)).find(isProgram);
+}
+
+function isProgram(file: string): boolean {
+  try {
+    const stats = fs.statSync(file, { throwIfNoEntry: false });
+    return stats?.isFile() === true && (stats.mode & 0o111) !== 0;
+  } catch {
+    return false;
+  }
+}
