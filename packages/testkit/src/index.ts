@@ -1,3 +1,5 @@
 export type { Files } from "./files.js";
 export { tempDir, writeFiles } from "./files.js";
+export type { Script, ScriptedGateway, SeenRequest } from "./gateway.js";
+export { commands, neverAnswers, runs, scriptedGateway, submits } from "./gateway.js";
 export { markedSleep, needProgram } from "./programs.js";
