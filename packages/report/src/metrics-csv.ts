@@ -1,0 +1,95 @@
+import type { CellRecord, GenerationFile, RunResult } from "@astra/contract";
+import { type Options, stringify } from "csv-stringify/sync";
+import { factsOf, inOrder, ownerOf, type Run, type RunFacts } from "./runs/run.js";
+
+const GENERATION_COLUMNS = [
+  "exit_status",
+  "steps",
+  "n_calls",
+  "n_retries",
+  "commands",
+  "failed_commands",
+  "format_errors",
+  "declined",
+  "elapsed_seconds",
+  "prompt_tokens",
+  "completion_tokens",
+  "cached_tokens",
+  "cache_write_tokens",
+  "reasoning_tokens",
+  "total_tokens",
+  "last_context_tokens",
+  "cost_usd",
+  "cost_source",
+] as const;
+
+type Source = RunFacts & Pick<Run, "record" | "damage">;
+export type MetricsRow = Record<string, string | number | boolean | null>;
+
+/** One run's columns, in their order. Null is an empty field. */
+export function metricsRow({ record, generation, verdict, finishedAt, damage }: Source): MetricsRow {
+  return {
+    run_path: record.runPath,
+    timestamp: finishedAt ?? record.updatedAt,
+    model: record.model,
+    reasoning: record.reasoning,
+    agent: record.agent,
+    task_id: record.taskId,
+    task_version: record.taskVersion,
+    repeat: record.repeatIndex,
+    status: generation?.status ?? (record.status === "interrupted" ? "interrupted" : "error"),
+    ...Object.fromEntries(GENERATION_COLUMNS.map((name) => [name, generation?.[name] ?? null])),
+    cost_source: generation?.cost_source ?? "unknown",
+    verification_status: verdict?.status ?? (damage === null ? "not_run" : "error"),
+    verification_score: verdict?.score?.percentage ?? null,
+    solved_score: verdict?.solvedScore ?? "NA",
+    verification_hard_pass: verdict?.score?.hardFailPassed ?? null,
+    failure_owner: ownerOf({ record, verdict, damage }),
+  };
+}
+
+const COLUMNS = [
+  ...["run_path", "timestamp", "model", "reasoning", "agent", "task_id", "task_version", "repeat", "status"],
+  ...GENERATION_COLUMNS,
+  ...["verification_status", "verification_score", "solved_score", "verification_hard_pass", "failure_owner"],
+];
+const HEADER = `${COLUMNS.join(",")}\r\n`;
+const OPTIONS: Options = {
+  record_delimiter: "windows",
+  quoted_match: /[\r\n]/,
+  escape_formulas: true,
+  cast: {
+    boolean: String,
+    // Some spreadsheets trim a field before they look for a formula.
+    string: (text) => (/^\s+[=+\-@]/.test(text) ? `'${text}` : text),
+  },
+};
+
+function lineOf(source: Source): string {
+  const row = metricsRow(source);
+  return stringify([COLUMNS.map((name) => row[name])], OPTIONS);
+}
+
+/** A run has a row once its agent has stopped. */
+export function hasMetrics({ record }: Run): boolean {
+  return record.status !== "pending" && record.status !== "generating";
+}
+
+// A reader hands back the same object for an unchanged run, so a refresh formats only the new ones.
+const lines = new WeakMap<Run, string>();
+
+/** The text of an output root's `metrics.csv`. */
+export function metricsCsv(runs: readonly Run[]): string {
+  let text = HEADER;
+  for (const run of inOrder(runs.filter(hasMetrics))) {
+    const line = lines.get(run) ?? lineOf(run);
+    lines.set(run, line);
+    text += line;
+  }
+  return text;
+}
+
+/** The text of one run's own `metrics.csv`. */
+export function runMetricsCsv(record: CellRecord, file: RunResult | GenerationFile): string {
+  return HEADER + lineOf({ record, ...factsOf(file), damage: null });
+}

@@ -1,0 +1,60 @@
+import fs from "node:fs";
+import { errorCode, errorMessage } from "@astra/contract";
+import { sha256 } from "@astra/contract/fs";
+import type * as z from "zod";
+
+/** `problem` reads on from the file's name: "is missing". */
+export type Read<T> = { kind: "read"; value: T } | { kind: "missing" | "damaged"; problem: string };
+
+/** Beyond this a file no longer fits one string. */
+const MAX_BYTES = 500 * 2 ** 20;
+// A link could put any of the reader's files into a page that is handed on, and a pipe would block for good.
+const FLAGS = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
+
+/** Calls `use` with an open plain file and its size. Links are never followed. */
+export function withPlainFile<T>(file: string, use: (descriptor: number, size: number) => T): Read<T> {
+  let descriptor: number | undefined;
+  try {
+    // Absent files are common, and a thrown error costs many times this look.
+    const stats = fs.lstatSync(file, { throwIfNoEntry: false });
+    if (!stats) return { kind: "missing", problem: "is missing" };
+    if (!stats.isFile()) return { kind: "damaged", problem: "is not a plain file" };
+    descriptor = fs.openSync(file, FLAGS);
+    return { kind: "read", value: use(descriptor, stats.size) };
+  } catch (error) {
+    return { kind: "damaged", problem: `cannot be read (${errorCode(error) ?? errorMessage(error)})` };
+  } finally {
+    if (descriptor !== undefined) fs.closeSync(descriptor);
+  }
+}
+
+export function readRange(descriptor: number, start: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(length);
+  let filled = 0;
+  while (filled < length) {
+    const count = fs.readSync(descriptor, bytes, filled, length - filled, start + filled);
+    if (count === 0) break;
+    filled += count;
+  }
+  return bytes.subarray(0, filled);
+}
+
+/** A file's bytes, which must match `hash` if the ledger has one. */
+export function readBytes(file: string, hash: string | undefined): Read<Buffer> {
+  const read = withPlainFile(file, (descriptor, size) => {
+    if (size > MAX_BYTES) throw new Error("it is over 500 MiB");
+    return readRange(descriptor, 0, size);
+  });
+  if (read.kind !== "read" || hash === undefined || sha256(read.value) === hash) return read;
+  return { kind: "damaged", problem: "differs from its hash in the ledger" };
+}
+
+export function readJson<T>(file: string, hash: string | undefined, schema: z.ZodType<T>): Read<T> {
+  const read = readBytes(file, hash);
+  if (read.kind !== "read") return read;
+  try {
+    return { kind: "read", value: schema.parse(JSON.parse(read.value.toString())) };
+  } catch {
+    return { kind: "damaged", problem: "is not in a format that this Astra reads" };
+  }
+}

@@ -1,0 +1,83 @@
+import path from "node:path";
+import { type CellRecord, generationFileSchema, RUN_FILES, type RunResult, runResultSchema } from "@astra/contract";
+import { type Read, readJson } from "./files.js";
+import { forEachPaced } from "./pace.js";
+import { factsOf, hasEnded, inOrder, type Run, type RunFacts, type Spend } from "./run.js";
+
+export interface RunReader {
+  /** One run for each record, in a fixed order. A folder is read again only when its record has changed. */
+  read(records: Iterable<CellRecord>): Promise<Run[]>;
+}
+
+const NO_FACTS: RunFacts = { generation: null, verdict: null, conditions: null, finishedAt: null };
+
+export function createRunReader(root: string): RunReader {
+  const cache = new Map<string, Run>();
+  return {
+    async read(records: Iterable<CellRecord>): Promise<Run[]> {
+      const runs: Run[] = [];
+      await forEachPaced([...records], (record) => {
+        const cached = cache.get(record.cellKey);
+        const run = cached && isSameState(cached.record, record) ? cached : readRun(root, record);
+        cache.set(record.cellKey, run);
+        runs.push(run);
+      });
+      return inOrder(runs);
+    },
+  };
+}
+
+function isSameState(a: CellRecord, b: CellRecord): boolean {
+  return (
+    a.updatedAt === b.updatedAt &&
+    a.status === b.status &&
+    a.spentUsd === b.spentUsd &&
+    a.evidence[RUN_FILES.result] === b.evidence[RUN_FILES.result] &&
+    a.earlierAttempts.length === b.earlierAttempts.length
+  );
+}
+
+/** The result that the ledger vouches for. */
+export function readResult(root: string, { runPath, evidence }: CellRecord): Read<RunResult> {
+  const hash = evidence[RUN_FILES.result];
+  if (hash === undefined) return { kind: "missing", problem: "has no hash in the ledger" };
+  return readJson(path.join(root, runPath, RUN_FILES.result), hash, runResultSchema);
+}
+
+function readRun(root: string, record: CellRecord): Run {
+  const { facts, damage } = readFacts(root, record);
+  const earlier = record.earlierAttempts.map(({ setAsideAt, ...attempt }) =>
+    readRun(root, {
+      ...record,
+      ...attempt,
+      updatedAt: setAsideAt,
+      failureOwner: null,
+      error: null,
+      earlierAttempts: [],
+      earlierGrades: [],
+    }),
+  );
+  return { record, ...facts, damage, spend: spendOfAttempt(record, facts, damage), earlier };
+}
+
+function readFacts(root: string, record: CellRecord): { facts: RunFacts; damage: string | null } {
+  // While an agent runs, a generation.json can only be that of an earlier stretch.
+  if (record.status === "pending" || record.status === "generating") return { facts: NO_FACTS, damage: null };
+  let damage: string | null = null;
+  // A cell can fail before a result could be written, and its record then says why.
+  if (hasEnded(record) && (record.status === "completed" || RUN_FILES.result in record.evidence)) {
+    const result = readResult(root, record);
+    if (result.kind === "read") return { facts: factsOf(result.value), damage };
+    damage = `${RUN_FILES.result} ${result.problem}`;
+  }
+  const hash = record.evidence[RUN_FILES.generation];
+  const generation = readJson(path.join(root, record.runPath, RUN_FILES.generation), hash, generationFileSchema);
+  if (generation.kind === "read") return { facts: factsOf(generation.value), damage };
+  if (generation.kind === "damaged" || hash !== undefined) damage ??= `${RUN_FILES.generation} ${generation.problem}`;
+  return { facts: NO_FACTS, damage };
+}
+
+function spendOfAttempt({ spentUsd }: CellRecord, { generation }: RunFacts, damage: string | null): Spend {
+  const usd = generation ? generation.cost_usd : damage === null ? spentUsd : null;
+  return { usd, knownUsd: usd ?? spentUsd };
+}

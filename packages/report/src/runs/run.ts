@@ -1,0 +1,104 @@
+import type { CellRecord, Conditions, FailureOwner, GenerationFile, RunResult, Verdict } from "@astra/contract";
+import { compareText } from "../collections.js";
+
+export type Generation = Omit<GenerationFile, "schema" | "finishedAt" | "conditions">;
+
+/** What an attempt cost. `usd` is null if any of it is unknown; `knownUsd` is then the least it can be. */
+export interface Spend {
+  usd: number | null;
+  knownUsd: number;
+}
+
+/** What a run's own files say. The checks stay on disk, since they can be large. */
+export interface RunFacts {
+  /** Null until the agent has stopped. */
+  generation: Generation | null;
+  /** Null unless the cell has ended and its result is intact. */
+  verdict: Omit<Verdict, "checks"> | null;
+  conditions: Conditions | null;
+  finishedAt: string | null;
+}
+
+/** One cell, as far as it has come. */
+export interface Run extends RunFacts {
+  record: CellRecord;
+  /** Why the run's files cannot be trusted. Such a run is ungraded. */
+  damage: string | null;
+  spend: Spend;
+  /** The attempts that `--redo` set aside, oldest first. */
+  earlier: Run[];
+}
+
+export function factsOf(file: RunResult | GenerationFile): RunFacts {
+  if (file.schema === "astra-generation/v1") {
+    const { schema: _schema, finishedAt, conditions, ...generation } = file;
+    return { generation, verdict: null, conditions, finishedAt };
+  }
+  const { checks: _checks, ...verdict } = file.verification;
+  return { generation: file.generation, verdict, conditions: file.conditions, finishedAt: file.finishedAt };
+}
+
+export function hasEnded({ status }: CellRecord): boolean {
+  return status === "completed" || status === "failed";
+}
+
+/** Nothing writes to the run's folder until someone takes the cell up again. */
+export function isAtRest(record: CellRecord): boolean {
+  return hasEnded(record) || record.status === "interrupted";
+}
+
+/** Null leaves the run out of solve rates. */
+export function solvedOf(run: Run): boolean | null {
+  return run.verdict?.solved ?? null;
+}
+
+/** Whose failure the run is, if it is one. Damage to its files is the machine's. */
+export function ownerOf({ record, verdict, damage }: Pick<Run, "record" | "verdict" | "damage">): FailureOwner | null {
+  if (damage !== null) return "infrastructure";
+  if (verdict) return verdict.failureOwner;
+  return record.status === "failed" ? (record.failureOwner ?? "infrastructure") : null;
+}
+
+/** Tells leaderboard rows apart, which `displayKey` may not. */
+export function rowKeyOf({ agent, model, reasoning }: Pick<CellRecord, "agent" | "model" | "reasoning">): string {
+  return `${agent.length}:${agent}${reasoning.length}:${reasoning}${model === null ? "" : `:${model}`}`;
+}
+
+export function compareRecords(a: CellRecord, b: CellRecord): number {
+  return (
+    compareText(a.taskId, b.taskId) ||
+    a.taskVersion - b.taskVersion ||
+    compareText(a.displayKey, b.displayKey) ||
+    a.repeatIndex - b.repeatIndex ||
+    compareText(a.cellKey, b.cellKey)
+  );
+}
+
+/** The runs in one fixed order, so that no sum or listing depends on the order in which they were given. */
+export function inOrder(runs: readonly Run[]): Run[] {
+  return runs.toSorted((a, b) => compareRecords(a.record, b.record));
+}
+
+/** The runs of each task's newest version, which are the ones that count. */
+export function newestOnly(runs: readonly Run[]): Run[] {
+  const newest = new Map<string, number>();
+  for (const { record } of runs) {
+    newest.set(record.taskId, Math.max(record.taskVersion, newest.get(record.taskId) ?? 0));
+  }
+  return runs.filter(({ record }) => record.taskVersion === newest.get(record.taskId));
+}
+
+/** What the runs cost, their earlier attempts included. */
+export function spendOf(runs: readonly Run[]): Spend {
+  let knownUsd = 0;
+  let isKnown = true;
+  for (const run of runs) {
+    for (const { spend } of [run, ...run.earlier]) {
+      knownUsd += spend.knownUsd;
+      isKnown &&= spend.usd !== null;
+    }
+  }
+  // Drops the noise of binary sums, such as 0.30000000000000004.
+  knownUsd = Number(knownUsd.toPrecision(12));
+  return { usd: isKnown ? knownUsd : null, knownUsd };
+}

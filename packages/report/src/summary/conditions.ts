@@ -1,0 +1,76 @@
+import type { Conditions } from "@astra/contract";
+import { groupBy } from "../collections.js";
+import type { Run } from "../runs/run.js";
+
+interface Aspect {
+  name: string;
+  show: (conditions: Conditions) => string;
+  /** Runs with the same answer should agree. Null is for a run that this aspect cannot affect. */
+  neighbours: (run: Run) => string | null;
+}
+
+/** Runs that differ from their neighbours in one aspect. */
+export interface Mismatch {
+  aspect: string;
+  values: string[];
+  /** Those that do not have their neighbours' most common value. */
+  odd: Run[];
+}
+
+/** `reference` and `noop` are checks on a task, not contestants. */
+export function isBaseline({ agent }: { agent: string }): boolean {
+  return agent === "reference" || agent === "noop";
+}
+
+// Projects may set their own limits and sandbox, so those need only agree within a task.
+const sameTask = ({ record }: Run): string | null => (isBaseline(record) ? null : record.taskId);
+const sameLoop = ({ record }: Run): string | null => (record.agent === "astra" ? record.taskId : null);
+const limit = (value: number, unit = ""): string => (value === 0 ? "none" : `${value}${unit}`);
+
+export const ASPECTS: readonly Aspect[] = [
+  { name: "step limit", show: ({ limits }) => limit(limits.steps), neighbours: sameLoop },
+  { name: "time limit", show: ({ limits }) => limit(limits.wallSeconds, " s"), neighbours: sameTask },
+  { name: "cost limit", show: ({ limits }) => limit(limits.costUsd, " USD"), neighbours: sameLoop },
+  { name: "command timeout", show: ({ limits }) => limit(limits.commandTimeoutSeconds, " s"), neighbours: sameLoop },
+  { name: "output limit", show: ({ limits }) => limit(limits.maxOutputChars, " characters"), neighbours: sameLoop },
+  {
+    name: "token cap",
+    show: ({ tokenCap }) => limit(tokenCap?.value ?? 0),
+    // The default is higher with a reasoning level, and a run with no reply has no cap on record.
+    neighbours: ({ record, generation }) =>
+      generation?.steps ? `${record.reasoning === "none"} ${record.taskId}` : null,
+  },
+  { name: "sandbox", show: ({ sandbox }) => sandbox, neighbours: sameTask },
+  { name: "network", show: ({ network }) => (network ? "on" : "off"), neighbours: sameTask },
+  {
+    name: "container",
+    show: ({ container: box }) =>
+      box ? `${box.image} with ${box.memory ?? "any"} memory and ${box.cpus ?? "any"} CPUs` : "none",
+    neighbours: (run) => (run.conditions?.container ? sameTask(run) : null),
+  },
+  {
+    name: "agent command",
+    show: ({ agentCommand }) => agentCommand ?? "none",
+    neighbours: ({ record }) => JSON.stringify([record.agent, record.taskId]),
+  },
+  { name: "platform", show: ({ platform }) => platform, neighbours: () => "" },
+  { name: "Astra version", show: ({ astraVersion }) => astraVersion, neighbours: () => "" },
+];
+
+export function findMismatches(runs: readonly Run[]): Mismatch[] {
+  const known = runs.filter((run) => run.conditions !== null);
+  return ASPECTS.flatMap(({ name, show, neighbours }) => {
+    const values = new Set<string>();
+    const odd: Run[][] = [];
+    for (const [key, group] of groupBy(known, neighbours)) {
+      if (key === null) continue;
+      const byValue = groupBy(group, ({ conditions }) => (conditions ? show(conditions) : ""));
+      if (byValue.size === 1) continue;
+      for (const value of byValue.keys()) values.add(value);
+      const camps = [...byValue.values()].sort((a, b) => b.length - a.length);
+      // With no majority, nobody is the normal one.
+      odd.push(camps.slice(camps[0]?.length === camps[1]?.length ? 0 : 1).flat());
+    }
+    return odd.length > 0 ? [{ aspect: name, values: [...values], odd: odd.flat() }] : [];
+  });
+}

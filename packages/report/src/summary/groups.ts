@@ -1,0 +1,49 @@
+import type { CellRecord } from "@astra/contract";
+import { groupBy, sum } from "../collections.js";
+import { newestOnly, type Run, rowKeyOf, solvedOf } from "../runs/run.js";
+import type { Tally } from "../stats/intervals.js";
+
+export interface TaskTally extends Tally {
+  cells: number;
+  /** The sum of the graded runs' scores. */
+  score: number;
+}
+
+/** The runs behind one leaderboard row. */
+export interface RowGroup {
+  label: string;
+  identity: Pick<CellRecord, "displayKey" | "agent" | "model" | "reasoning">;
+  /** Those that count: the runs of each task's newest version. */
+  runs: Run[];
+  tasks: Map<string, TaskTally>;
+}
+
+/** Groups runs by `rowKeyOf`. A row whose runs are all of older versions stays, with nothing in it. */
+export function groupRows(runs: readonly Run[]): Map<string, RowGroup> {
+  const identities = new Map(runs.map(({ record }) => [rowKeyOf(record), record]));
+  const namesakes = groupBy(identities.values(), (record) => record.displayKey);
+  const counted = groupBy(newestOnly(runs), ({ record }) => rowKeyOf(record));
+  const groups = new Map<string, RowGroup>();
+  for (const [key, { displayKey, agent, model, reasoning }] of identities) {
+    const spelledOut = `${displayKey} (agent ${agent}, model ${model ?? "none"}, reasoning ${reasoning})`;
+    const own = counted.get(key) ?? [];
+    const byTask = groupBy(own, ({ record }) => record.taskId);
+    groups.set(key, {
+      label: namesakes.get(displayKey)?.length === 1 ? displayKey : spelledOut,
+      identity: { displayKey, agent, model, reasoning },
+      runs: own,
+      tasks: new Map([...byTask].map(([taskId, ofTask]) => [taskId, tally(ofTask)])),
+    });
+  }
+  return groups;
+}
+
+function tally(runs: readonly Run[]): TaskTally {
+  const graded = runs.filter((run) => solvedOf(run) !== null);
+  return {
+    cells: runs.length,
+    graded: graded.length,
+    solved: sum(graded, (run) => Number(solvedOf(run))),
+    score: sum(graded, (run) => run.verdict?.score?.percentage ?? 0),
+  };
+}

@@ -1,0 +1,86 @@
+import type { FailureOwner } from "@astra/contract";
+import { compareText, mean, sum } from "../collections.js";
+import { ownerOf, type Run, spendOf } from "../runs/run.js";
+import { rateInterval, shareOf } from "../stats/intervals.js";
+import { passAtK } from "../stats/pass-at-k.js";
+import type { RowGroup } from "./groups.js";
+import type { LeaderboardRow } from "./types.js";
+
+export function leaderboardRow({ label, identity, runs, tasks }: RowGroup): LeaderboardRow {
+  const all = [...tasks.values()];
+  const graded = all.filter((task) => task.graded > 0);
+  const solved = sum(graded, (task) => task.solved);
+  const isGraded = graded.length > 0;
+  return {
+    ...identity,
+    label,
+    tasks: graded.length,
+    graded: sum(graded, (task) => task.graded),
+    ungraded: sum(all, (task) => task.cells - task.graded),
+    solved,
+    solveRate: mean(graded, shareOf),
+    solveRateWorst: isGraded ? mean(all, (task) => task.solved / task.cells) : null,
+    interval: isGraded ? rateInterval(graded) : null,
+    passAtK: passAtK(graded),
+    meanScore: mean(graded, (task) => task.score / task.graded),
+    ...costColumns(runs, solved),
+    ...effortColumns(runs),
+    failures: countOwners(runs),
+    flags: [],
+  };
+}
+
+type CostColumn = "costUsd" | "knownCostUsd" | "costEstimated" | "costPerRunUsd" | "costPerSolvedUsd";
+
+function costColumns(runs: readonly Run[], solved: number): Pick<LeaderboardRow, CostColumn> {
+  const { usd, knownUsd } = spendOf(runs);
+  // A run that failed before its first reply says nothing about what a run costs.
+  const worked = sum(runs, (run) => Number(didWork(run) || run.spend.knownUsd > 0));
+  const isEstimated = ({ generation }: Run): boolean =>
+    generation?.cost_source === "estimated" || generation?.cost_source === "mixed";
+  return {
+    costUsd: usd,
+    knownCostUsd: knownUsd,
+    costEstimated: runs.some((run) => isEstimated(run) || run.earlier.some(isEstimated)),
+    costPerRunUsd: usd === null || worked === 0 ? null : usd / worked,
+    costPerSolvedUsd: usd === null || solved === 0 ? null : usd / solved,
+  };
+}
+
+/** The agent came to an end of its own, rather than being cut short by an outage or a signal. */
+function didWork({ generation }: Run): boolean {
+  return generation?.status === "completed" || generation?.status === "incomplete";
+}
+
+function effortColumns(
+  runs: readonly Run[],
+): Pick<LeaderboardRow, "tokens" | "cacheShare" | "meanSteps" | "meanSeconds"> {
+  const total = (name: `${"prompt" | "completion" | "cached" | "total"}_tokens`): number =>
+    sum(runs, (run) => run.generation?.[name] ?? 0);
+  const tokens = {
+    prompt: total("prompt_tokens"),
+    completion: total("completion_tokens"),
+    cached: total("cached_tokens"),
+    total: total("total_tokens"),
+  };
+  const worked = runs.filter(didWork);
+  return {
+    tokens: tokens.total > 0 ? tokens : null,
+    cacheShare: tokens.prompt > 0 ? tokens.cached / tokens.prompt : null,
+    // Only Astra's own agent takes steps that can be counted.
+    meanSteps: runs[0]?.record.agent === "astra" ? mean(worked, (run) => run.generation?.steps ?? 0) : null,
+    meanSeconds: mean(worked, (run) => run.generation?.elapsed_seconds ?? 0),
+  };
+}
+
+function countOwners(runs: readonly Run[]): Record<FailureOwner, number> {
+  const counts = { candidate: 0, model_error: 0, verifier: 0, infrastructure: 0 };
+  for (const owner of runs.map(ownerOf)) if (owner) counts[owner] += 1;
+  return counts;
+}
+
+/** By solve rate, then score, then name. Rows with nothing graded come last. */
+export function compareRows(a: LeaderboardRow, b: LeaderboardRow): number {
+  const lead = (column: "solveRate" | "meanScore"): number => Math.round(((b[column] ?? -1) - (a[column] ?? -1)) * 1e9);
+  return lead("solveRate") || lead("meanScore") || compareText(a.label, b.label);
+}

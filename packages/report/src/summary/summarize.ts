@@ -1,0 +1,42 @@
+import { inOrder, type Run, spendOf } from "../runs/run.js";
+import { compareGroups } from "./comparisons.js";
+import { groupRows } from "./groups.js";
+import { compareRows, leaderboardRow } from "./leaderboard.js";
+import type { Summary, Totals } from "./types.js";
+import { findWarnings } from "./warnings.js";
+
+/** The leaderboard, its paired comparisons and its warnings. The order of `runs` makes no difference. */
+export function summarize(runs: readonly Run[]): Summary {
+  const ordered = inOrder(runs);
+  const groups = groupRows(ordered);
+  const warnings = findWarnings(ordered, groups);
+  const ranked = [...groups.values()]
+    .map((group) => ({ group, row: leaderboardRow(group) }))
+    .sort((a, b) => compareRows(a.row, b.row));
+  return {
+    version: 1,
+    totals: totalsOf(ordered),
+    leaderboard: ranked.map(({ row }) => ({
+      ...row,
+      flags: [...new Set(warnings.filter(({ rows }) => rows.includes(row.label)).map(({ kind }) => kind))],
+    })),
+    comparisons: compareGroups(ranked.map(({ group }) => group)),
+    warnings,
+  };
+}
+
+function totalsOf(runs: readonly Run[]): Totals {
+  const byStatus = {
+    pending: 0,
+    generating: 0,
+    interrupted: 0,
+    "candidate-frozen": 0,
+    verifying: 0,
+    completed: 0,
+    failed: 0,
+  };
+  for (const { record } of runs) byStatus[record.status] += 1;
+  const { usd, knownUsd } = spendOf(runs);
+  const tasks = new Set(runs.map(({ record }) => record.taskId)).size;
+  return { cells: runs.length, tasks, byStatus, costUsd: usd, knownCostUsd: knownUsd };
+}

@@ -1,0 +1,88 @@
+import type { CellStatus, FailureOwner } from "@astra/contract";
+import type { PairedResult } from "../stats/compare.js";
+import type { Interval } from "../stats/intervals.js";
+
+/** What `astra report --json` prints. Rates are 0 to 1, scores 0 to 100, and null is unknown, never 0. */
+export interface Summary {
+  version: 1;
+  totals: Totals;
+  /** Best first. */
+  leaderboard: LeaderboardRow[];
+  /** Each pair of rows that share a graded task. `a` is the one that stands higher. */
+  comparisons: Comparison[];
+  warnings: Warning[];
+}
+
+/** The whole output root, older task versions included. */
+export interface Totals {
+  cells: number;
+  tasks: number;
+  byStatus: Record<CellStatus, number>;
+  costUsd: number | null;
+  knownCostUsd: number;
+}
+
+export interface LeaderboardRow {
+  displayKey: string;
+  /** The `displayKey`, with more said where two rows have the same one. */
+  label: string;
+  agent: string;
+  model: string | null;
+  reasoning: string;
+  /** Tasks with a graded run. */
+  tasks: number;
+  graded: number;
+  ungraded: number;
+  solved: number;
+  solveRate: number | null;
+  solveRateWorst: number | null;
+  interval: Interval | null;
+  passAtK: Record<number, number>;
+  meanScore: number | null;
+  /** All attempts, those set aside included. */
+  costUsd: number | null;
+  /** The least that `costUsd` can be. */
+  knownCostUsd: number;
+  /** Some of the cost comes from a price list rather than the gateway. */
+  costEstimated: boolean;
+  costPerRunUsd: number | null;
+  costPerSolvedUsd: number | null;
+  /** Totals. Null if no usage was recorded. */
+  tokens: { prompt: number; completion: number; cached: number; total: number } | null;
+  /** The share of prompt tokens that were read from a cache. */
+  cacheShare: number | null;
+  meanSteps: number | null;
+  meanSeconds: number | null;
+  failures: Record<FailureOwner, number>;
+  /** The kinds of the warnings that concern this row. */
+  flags: WarningKind[];
+}
+
+export interface Comparison extends PairedResult {
+  /** The rows' labels. */
+  a: string;
+  b: string;
+  pHolm: number;
+  /** `clear`: `pHolm` is below 0.05 and the interval leaves out 0. `suggestive`: `p` is below 0.05, but no more. */
+  verdict: "clear" | "suggestive" | "unclear";
+}
+
+export type WarningKind =
+  | "damaged_runs"
+  | "different_verifiers"
+  | "unequal_coverage"
+  | "mixed_conditions"
+  | "unsandboxed_runs"
+  | "redone_cells"
+  | "regraded_cells"
+  | "older_versions"
+  | "unmetered_calls";
+
+export interface Warning {
+  kind: WarningKind;
+  message: string;
+  /** The labels of the rows that it concerns. */
+  rows: string[];
+  /** The runs that it concerns, where it is about some and not others. */
+  runPaths: string[];
+}

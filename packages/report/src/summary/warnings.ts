@@ -1,0 +1,106 @@
+import { groupBy, sum } from "../collections.js";
+import { newestOnly, type Run, rowKeyOf, solvedOf } from "../runs/run.js";
+import { count, list } from "../words.js";
+import { findMismatches, isBaseline } from "./conditions.js";
+import type { RowGroup } from "./groups.js";
+import type { Warning, WarningKind } from "./types.js";
+
+interface Finding {
+  kind: WarningKind;
+  message: string;
+  runs: readonly Run[];
+}
+
+/** What a reader should know before trusting the leaderboard, the gravest first. */
+export function findWarnings(all: readonly Run[], groups: ReadonlyMap<string, RowGroup>): Warning[] {
+  const counted = newestOnly(all);
+  const toWarnings = (findings: Finding[]): Warning[] =>
+    findings
+      .filter(({ runs }) => runs.length > 0)
+      .map(({ kind, message, runs }) => ({
+        kind,
+        message,
+        rows: [...new Set(runs.flatMap(({ record }) => groups.get(rowKeyOf(record))?.label ?? []))],
+        runPaths: runs.map(({ record }) => record.runPath),
+      }));
+  return [
+    ...toWarnings([damaged(counted), differentVerifiers(counted)]),
+    ...unequalCoverage([...groups.values()]),
+    ...toWarnings(mixedConditions(counted)),
+    ...toWarnings([unsandboxed(counted), redone(counted), regraded(counted), older(all, counted), unmetered(counted)]),
+  ];
+}
+
+const were = (amount: number, noun: string): string => `${count(amount, noun)} ${amount === 1 ? "was" : "were"}`;
+
+function damaged(counted: readonly Run[]): Finding {
+  const runs = counted.filter((run) => run.damage !== null);
+  const named = list(runs.map(({ record, damage }) => `${record.runPath} (${damage})`));
+  const message = `${were(runs.length, "run")} found damaged and left ungraded: ${named}.`;
+  return { kind: "damaged_runs", message, runs };
+}
+
+function differentVerifiers(counted: readonly Run[]): Finding {
+  const graded = counted.filter((run) => solvedOf(run) !== null && run.verdict?.status !== "not_run");
+  const tasks = [...groupBy(graded, ({ record }) => record.taskId)].filter(
+    ([, runs]) => new Set(runs.map(({ record }) => record.inputs?.verifier)).size > 1,
+  );
+  const named = list(tasks.map(([taskId]) => taskId));
+  const message = `${were(tasks.length, "task")} graded by different verifiers (${named}). Run astra regrade to grade all runs alike.`;
+  return { kind: "different_verifiers", message, runs: tasks.flatMap(([, runs]) => runs) };
+}
+
+function unequalCoverage(groups: readonly RowGroup[]): Warning[] {
+  const covered = groups.map(({ label, tasks }) => ({
+    label,
+    tasks: [...tasks].filter(([, tally]) => tally.graded > 0).map(([taskId]) => taskId),
+  }));
+  const total = new Set(covered.flatMap(({ tasks }) => tasks)).size;
+  const short = covered.filter(({ tasks }) => tasks.length < total);
+  if (short.length === 0) return [];
+  const named = list(short.map(({ label, tasks }) => `${label} on ${tasks.length}`));
+  const message = `Rows were graded on different tasks (of ${total}: ${named}), so their solve rates are not like for like. The comparisons use shared tasks only.`;
+  return [{ kind: "unequal_coverage", message, rows: short.map(({ label }) => label), runPaths: [] }];
+}
+
+function mixedConditions(counted: readonly Run[]): Finding[] {
+  return findMismatches(counted).map(({ aspect, values, odd }) => ({
+    kind: "mixed_conditions",
+    message: `${were(odd.length, "run")} made under different conditions from the runs beside ${odd.length === 1 ? "it" : "them"}: the ${aspect} varies (${list(values)}).`,
+    runs: odd,
+  }));
+}
+
+function unsandboxed(counted: readonly Run[]): Finding {
+  const runs = counted.filter(({ record, conditions }) => conditions?.sandbox === "none" && !isBaseline(record));
+  const message = `${were(runs.length, "run")} made without a sandbox, so the agent could have read the verifier or the solution.`;
+  return { kind: "unsandboxed_runs", message, runs };
+}
+
+function redone(counted: readonly Run[]): Finding {
+  const runs = counted.filter((run) => run.earlier.length > 0);
+  const attempts = sum(runs, (run) => run.earlier.length);
+  const message = `${were(runs.length, "cell")} redone, with ${count(attempts, "earlier attempt")} set aside. Only the last attempt's grade counts, and every attempt's cost.`;
+  return { kind: "redone_cells", message, runs };
+}
+
+function regraded(counted: readonly Run[]): Finding {
+  const runs = counted.filter(({ record }) => record.earlierGrades.length > 0);
+  const message = `${were(runs.length, "run")} graded again. The newest grade counts, and the earlier ones are kept.`;
+  return { kind: "regraded_cells", message, runs };
+}
+
+function older(all: readonly Run[], counted: readonly Run[]): Finding {
+  const kept = new Set(counted);
+  const runs = all.filter((run) => !kept.has(run));
+  const named = list([...new Set(runs.map(({ record }) => `${record.taskId} v${record.taskVersion}`))]);
+  const message = `${were(runs.length, "run")} left out because only a task's newest version counts (${named}).`;
+  return { kind: "older_versions", message, runs };
+}
+
+function unmetered(counted: readonly Run[]): Finding {
+  const runs = counted.filter((run) => run.generation?.unmetered_calls);
+  const calls = sum(runs, (run) => run.generation?.unmetered_calls ?? 0);
+  const message = `${were(calls, "model call")} cut off before the gateway sent usage, so tokens and cost may be higher than shown.`;
+  return { kind: "unmetered_calls", message, runs };
+}
