@@ -1,0 +1,50 @@
+import type fs from "node:fs";
+import path from "node:path";
+import { type Defaults, withSuiteAt } from "./defaults.js";
+import { contains, isFolder, listFolder, realLocation } from "./paths.js";
+import { isProject } from "./project.js";
+
+export interface Found {
+  dir: string;
+  inherited: Defaults;
+}
+
+/** `.astra` also covers the folders in which an import is still being written. */
+const NEVER_ENTERED = /^(node_modules$|\.git$|\.astra|__MACOSX$)/;
+
+/** The projects below `top` in path order. A link is followed, unless it leads somewhere already covered. */
+export function findProjects(top: string, defaults: Defaults, outputRoot: string): Found[] {
+  const found: Found[] = [];
+  const seen = new Set([top]);
+
+  const enter = (dir: string, entries: fs.Dirent[], outer: Defaults): void => {
+    for (const entry of entries) {
+      const child = folderBehind(dir, entry, top);
+      if (child === null || seen.has(child)) continue;
+      seen.add(child);
+      if (isProject(child)) {
+        found.push({ dir: child, inherited: withSuiteAt(outer, child) });
+        continue;
+      }
+      const below = listFolder(child);
+      if (!holdsRuns(child, below, outputRoot)) enter(child, below, withSuiteAt(outer, child));
+    }
+  };
+  enter(top, listFolder(top), defaults);
+  return found;
+}
+
+function folderBehind(dir: string, entry: fs.Dirent, top: string): string | null {
+  if (NEVER_ENTERED.test(entry.name)) return null;
+  const child = path.join(dir, entry.name);
+  if (!entry.isSymbolicLink()) return entry.isDirectory() ? child : null;
+  const target = realLocation(child);
+  return isFolder(target) && !contains(target, top) && !contains(top, target) ? target : null;
+}
+
+/** An output root, of this call or an earlier one. A run's workspace may well hold a project of its own. */
+function holdsRuns(dir: string, entries: fs.Dirent[], outputRoot: string): boolean {
+  const has = (name: string): boolean => entries.some((entry) => entry.name === name);
+  if (!has("ledger") || isProject(path.join(dir, "ledger"))) return false;
+  return dir === outputRoot || has("benchmark.json") || path.basename(dir) === "bench";
+}

@@ -1,0 +1,63 @@
+import { createHash } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import { pipeline } from "node:stream/promises";
+import { type InputHashes, RequestError } from "@astra/contract";
+import { hashTree, LITTER, sha256, type Tree } from "@astra/contract/fs";
+import { contains, entryAt, existing, realLocation } from "./paths.js";
+import type { Project } from "./types.js";
+import { VERIFIER_DIR } from "./verification.js";
+
+/** What is no folder has the hash of an empty one. */
+const NO_FOLDER = "/dev/null";
+
+/** Hashes of all that makes the task what it is. Moving it, or saving its text another way, changes none. */
+export async function hashInputs(project: Project): Promise<{ inputs: InputHashes; workspaceTree: Tree }> {
+  const { workspaceDir, exclude, skip } = project;
+  const workspaceTree =
+    workspaceDir === null
+      ? await hashTree(NO_FOLDER)
+      : await hashReadable(workspaceDir, { exclude: [...exclude, ...LITTER], skip });
+  const inputs = {
+    instruction: sha256(project.instruction.trimEnd()),
+    workspace: workspaceTree.sha256,
+    setup: sha256(JSON.stringify([exclude.toSorted(), project.setupCommand])),
+    verifier: await hashVerifier(project),
+    template: sha256(project.template?.text.trimEnd() ?? ""),
+    extensions: sha256(project.extensions),
+  };
+  return { inputs, workspaceTree };
+}
+
+/** Covers `[verification]`, `verifier/`, and what the links in it lead to, such as a grader that a suite shares. */
+export async function hashVerifier({ dir, verification }: Project): Promise<string> {
+  if (verification === null) return sha256("");
+  const settings = Object.entries(verification).sort(([a], [b]) => (a < b ? -1 : 1));
+  const folder = realLocation(path.join(dir, VERIFIER_DIR));
+  const tree = await hashReadable(folder, { exclude: LITTER });
+  const linked: string[] = [];
+  for (const entry of tree.entries) {
+    if (entry.kind !== "link") continue;
+    const target = realLocation(path.join(folder, entry.path));
+    // A folder around the project may hold results, which change with every run.
+    if (!contains(folder, target) && !contains(target, dir)) linked.push(await hashTarget(target));
+  }
+  return sha256(JSON.stringify([settings, tree.sha256, linked]));
+}
+
+async function hashReadable(dir: string, options: Parameters<typeof hashTree>[1]): Promise<Tree> {
+  const tree = await hashTree(dir, options);
+  const unreadable = tree.entries.find(({ kind }) => kind === "unreadable");
+  if (unreadable) {
+    const remedy = "Give yourself read access, or remove it; in a workspace, [project] exclude can leave it out";
+    throw new RequestError(`${path.join(dir, unreadable.path)} is part of a task and cannot be read. ${remedy}`);
+  }
+  return tree;
+}
+
+async function hashTarget(target: string): Promise<string> {
+  if (!entryAt(target)?.isFile()) return (await hashReadable(target, { exclude: LITTER })).sha256;
+  const hash = createHash("sha256");
+  await pipeline(fs.createReadStream(existing("file", target, () => `a link in ${VERIFIER_DIR}/`)), hash);
+  return hash.digest("hex");
+}

@@ -1,0 +1,86 @@
+import path from "node:path";
+import { type CellIdentity, RequestError } from "@astra/contract";
+import { BUILT_IN_AGENTS } from "./defaults.js";
+import { nearest, showValue } from "./explain.js";
+import type { RunSettings } from "./settings.js";
+import type { Project } from "./types.js";
+
+const MOST_CELLS = 100_000;
+
+export interface MatrixEntry {
+  project: Project;
+  settings: RunSettings;
+}
+
+/** A cell, with the project and settings that it came from. */
+export type MatrixCell<Entry extends MatrixEntry = MatrixEntry> = CellIdentity & Entry;
+
+/** What one agent is run with on one task. */
+interface Axes {
+  agent: string;
+  models: (string | null)[];
+  levels: string[];
+}
+
+/**
+ * Every cell once, in the order to start them: by repeat, task, agent, reasoning level and last by model.
+ * A call that stops early has then given each model the same tasks.
+ */
+export function expandMatrix<Entry extends MatrixEntry>(entries: readonly Entry[]): MatrixCell<Entry>[] {
+  const distinct = new Map(entries.map((entry) => [`${entry.project.version}/${entry.project.id}`, entry]));
+  const tasks = [...distinct.values()].map((entry) => ({ entry, axes: axesOf(entry) }));
+  checkSize(sum(tasks.map(({ entry, axes }) => entry.settings.repeat * sum(axes.map(sizeOf)))));
+
+  const byRepeat: MatrixCell<Entry>[][] = [];
+  for (const { entry, axes } of tasks) {
+    const task = { taskId: entry.project.id, taskVersion: entry.project.version };
+    const rows = axes.flatMap(({ agent, models, levels }) =>
+      levels.flatMap((reasoning) => models.map((model) => ({ agent, model, reasoning }))),
+    );
+    for (let repeatIndex = 1; repeatIndex <= entry.settings.repeat; repeatIndex++) {
+      const cells = byRepeat[repeatIndex] ?? [];
+      for (const row of rows) cells.push({ ...entry, ...task, ...row, repeatIndex });
+      byRepeat[repeatIndex] = cells;
+    }
+  }
+  return byRepeat.flat();
+}
+
+const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
+const sizeOf = ({ models, levels }: Axes): number => models.length * levels.length;
+
+function axesOf({ project, settings }: MatrixEntry): Axes[] {
+  const models = [...new Set(settings.models)];
+  const levels = [...new Set(settings.reasoning)];
+  return [...new Set(settings.agents)].map((agent) => {
+    checkAgent(agent, project, models);
+    if (agent === "reference" || agent === "noop") return { agent, models: [null], levels: ["none"] };
+    // An outside agent may bring its own model.
+    return { agent, models: models.length > 0 ? models : [null], levels };
+  });
+}
+
+function checkAgent(agent: string, project: Project, models: string[]): void {
+  const task = `the task ${showValue(project.id)}`;
+  const known = [...BUILT_IN_AGENTS, ...Object.keys(project.agents)];
+  if (!known.includes(agent)) {
+    const close = nearest(agent, known);
+    const remedy = `${close ? `Did you mean ${close}? ` : ""}Use ${known.join(", ")}, or define it as [agents.NAME]`;
+    throw new RequestError(`--agent or [bench] agents: ${task} has no agent ${showValue(agent)}. ${remedy}`);
+  }
+  if (agent === "astra" && models.length === 0) {
+    const remedy = "Name one with -m/--model or [bench] models, or use --agent reference,noop, which need none";
+    throw new RequestError(`no model is given for ${task}. ${remedy}`);
+  }
+  if (agent === "reference" && project.solutionDir === null) {
+    const remedy = `Put one in ${path.join(project.dir, "solution")}, or name it with [solution] path`;
+    throw new RequestError(`--agent reference needs a solution, and ${task} has none. ${remedy}`);
+  }
+}
+
+function checkSize(count: number): void {
+  if (count <= MOST_CELLS) return;
+  const [asked, most] = [count, MOST_CELLS].map((number) => String(number).replace(/\B(?=(\d{3})+$)/g, ","));
+  const remedy = "Lower --repeat or [bench] repeat, or run fewer models or tasks at a time";
+  throw new RequestError(`this would be ${asked} cells, and the limit is ${most}. ${remedy}`);
+}

@@ -1,0 +1,61 @@
+// The template and the extension text, which shape the first message.
+import path from "node:path";
+import { RequestError } from "@astra/contract";
+import { nearest, showValue } from "./explain.js";
+import { existing, isFolder, listFolder, realLocation, resolvePath } from "./paths.js";
+import type { ProjectFile } from "./tables.js";
+import { MIB, PROMPT_LIMIT_MIB, readText } from "./text-file.js";
+import type { TomlFile } from "./toml-file.js";
+import type { Project } from "./types.js";
+
+const TEMPLATE_VARIABLES = ["task", "extensions"];
+
+export function readTemplate({ dir, data, at }: TomlFile<ProjectFile>): Project["template"] {
+  if (data.templates?.bench === undefined) return null;
+  const file = resolvePath(dir, data.templates.bench);
+  const namedBy = (): string => at("templates", "bench");
+  const text = readText(file, { what: "a template", limitMib: PROMPT_LIMIT_MIB, namedBy });
+  if (text.trim() === "") throw new RequestError(`${namedBy()}: ${file} is empty. Put {{task}} in it`);
+  for (const { 1: name = "", index } of text.matchAll(/\{\{\s*([A-Za-z_][\w.-]*)\s*\}\}/g)) {
+    if (TEMPLATE_VARIABLES.includes(name)) continue;
+    const line = text.slice(0, index).split("\n").length;
+    const close = nearest(name, TEMPLATE_VARIABLES);
+    const remedy = close ? `Did you mean {{${close}}}?` : "A template can use {{task}} and {{extensions}}";
+    throw new RequestError(`${file}, line ${line}: unknown variable ${showValue(`{{${name}}}`)}. ${remedy}`);
+  }
+  return { file, text };
+}
+
+export function readExtensions({ dir, data, at }: TomlFile<ProjectFile>): string {
+  const namedBy = (): string => at("extensions", "directories");
+  const folders = (data.extensions?.directories ?? []).map((folder) => resolvePath(dir, folder));
+  for (const folder of folders) existing("folder", folder, namedBy);
+  const seen = new Set<string>();
+  const files = folders.sort().flatMap((folder) => textFilesBelow(folder, seen));
+  // Sorted by their relative paths, so that moving the project cannot change the order.
+  const names = files.map((file) => path.relative(dir, file)).sort();
+  const texts: string[] = [];
+  let size = 0;
+  for (const name of names) {
+    const text = readText(path.join(dir, name), { what: "extension text", limitMib: PROMPT_LIMIT_MIB, namedBy });
+    size += Buffer.byteLength(text);
+    if (size > PROMPT_LIMIT_MIB * MIB) {
+      throw new RequestError(`${namedBy()} hold more than ${PROMPT_LIMIT_MIB} MiB of text, the limit. Remove some`);
+    }
+    if (text.trim() !== "") texts.push(text.trimEnd());
+  }
+  return texts.join("\n\n");
+}
+
+function textFilesBelow(folder: string, seen: Set<string>): string[] {
+  const real = realLocation(folder);
+  if (seen.has(real)) return [];
+  seen.add(real);
+  return listFolder(folder).flatMap(({ name }) => {
+    const file = path.join(folder, name);
+    // macOS leaves ._NAME beside each file on a foreign disk, and Emacs leaves .#NAME beside an open one.
+    if (/^\.[_#]/.test(name)) return [];
+    if (isFolder(file)) return textFilesBelow(file, seen);
+    return /\.(md|txt)$/i.test(name) ? [file] : [];
+  });
+}

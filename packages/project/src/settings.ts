@@ -1,0 +1,41 @@
+import { DEFAULT_LIMITS, type Limits, RequestError, type SandboxSettings } from "@astra/contract";
+import type { BenchOverrides } from "./bench-keys.js";
+import { showValue } from "./explain.js";
+import type { Project } from "./types.js";
+import { given } from "./values.js";
+
+/** How one project is run, with nothing left to decide but the token cap, whose default depends on the cell. */
+export interface RunSettings {
+  models: string[];
+  reasoning: string[];
+  agents: string[];
+  repeat: number;
+  limits: Limits;
+  maxTokens?: number;
+  maxRetries: number;
+  requestTimeoutSeconds: number;
+  sandbox: SandboxSettings;
+}
+
+/** A flag beats the project, which beats its suites, which beat the default. */
+export function resolveSettings(project: Project, overrides: BenchOverrides = {}): RunSettings {
+  const chosen = { ...DEFAULT_LIMITS, ...project.bench, ...given(overrides) };
+  const { steps, wallSeconds, costUsd, commandTimeoutSeconds, maxOutputChars } = chosen;
+  const sandbox = { ...project.sandbox, kind: overrides.sandbox ?? project.sandbox.kind };
+  if (sandbox.kind === "container" && !sandbox.image && !sandbox.dockerfile) {
+    const asked = overrides.sandbox ? "--sandbox container" : '[sandbox] kind = "container"';
+    const remedy = "Set [sandbox] image or dockerfile in .astra/project.toml";
+    throw new RequestError(`${asked} needs an image, and the task ${showValue(project.id)} names none. ${remedy}`);
+  }
+  return given({
+    models: chosen.models ?? [],
+    reasoning: chosen.reasoning ?? ["none"],
+    agents: chosen.agents ?? ["astra"],
+    repeat: chosen.repeat ?? 1,
+    limits: { steps, wallSeconds, costUsd, commandTimeoutSeconds, maxOutputChars },
+    maxTokens: chosen.maxTokens,
+    maxRetries: chosen.maxRetries ?? 5,
+    requestTimeoutSeconds: chosen.requestTimeoutSeconds ?? 300,
+    sandbox,
+  });
+}

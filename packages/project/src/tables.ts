@@ -1,0 +1,116 @@
+// The tables of project.toml and suite.toml.
+import { SANDBOX_KINDS, VERIFIER_FORMATS } from "@astra/contract";
+import * as z from "zod";
+import { benchTable } from "./bench-keys.js";
+import {
+  command,
+  filePath,
+  listOf,
+  oneOf,
+  positiveNumber,
+  seconds,
+  splitNames,
+  text,
+  trueOrFalse,
+  variableName,
+  wholeNumber,
+} from "./values.js";
+
+function table<Shape extends z.ZodRawShape>(name: string, shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  return z.strictObject(shape, { error: `a table, written [${name}]` });
+}
+
+const numberAsText = (value: unknown): unknown => (typeof value === "number" ? String(value) : value);
+
+const glob = text('a glob, such as "node_modules"').refine((value) => !/^!|(^|\/)\.\.(\/|$)/.test(value), {
+  error: 'a glob inside the workspace, with no leading "!" and no ".."',
+});
+
+const projectTable = table("project", {
+  id: z.preprocess(numberAsText, text('a name for the task, such as "fix-parser"').trim()),
+  version: wholeNumber(0).default(1),
+  type: oneOf(["brownfield", "greenfield"]).default("brownfield"),
+  instruction: filePath.default("instruction.md"),
+  workspace: filePath.optional(),
+  exclude: listOf(glob).default([]),
+  setup_command: command.optional(),
+});
+
+const HTTP_URL = 'a URL, such as "http://127.0.0.1:{{port}}/ready"';
+const httpUrl = z
+  .string({ error: HTTP_URL })
+  .trim()
+  .refine((url) => /^https?:\/\//i.test(url) && URL.canParse(url.replaceAll("{{port}}", "1")), { error: HTTP_URL });
+
+const FILE_NAME = 'a file name with no folder, such as "report.json"';
+const fileName = text(FILE_NAME).refine((name) => !/\/|^\.\.?$/.test(name), { error: FILE_NAME });
+
+const serviceVariable = variableName.refine((name) => !/^(ASTRA_GATEWAY_\w+|PATH|HOME|PORT)$/.test(name), {
+  error: 'a variable of the service\'s own, such as "API_TOKEN"',
+});
+
+const verificationTable = table("verification", {
+  command,
+  format: oneOf(VERIFIER_FORMATS),
+  report: fileName,
+  timeout_seconds: seconds,
+  on_no_report: oneOf(["infrastructure", "candidate"]),
+  verify_unsubmitted: trueOrFalse,
+  start_command: command,
+  base_url: httpUrl,
+  base_url_env: serviceVariable,
+  readiness_url: httpUrl,
+  readiness_timeout_seconds: seconds,
+  token_env: serviceVariable,
+}).partial();
+
+const variableNames = listOf(variableName, (value) => splitNames(value).map((name) => name.trim()));
+
+const MEMORY = 'a size with its unit, such as "2g" or "512m"';
+const IMAGE = 'an image name, such as "python:3.12"';
+const sandboxTable = table("sandbox", {
+  kind: oneOf(SANDBOX_KINDS),
+  network: trueOrFalse,
+  env: variableNames,
+  mounts: listOf(filePath),
+  image: z.string({ error: IMAGE }).regex(/^\w[^\s\0]*$/, { error: IMAGE }),
+  dockerfile: filePath,
+  memory: z
+    .string({ error: MEMORY })
+    .regex(/^(?=[\d.]*[1-9])\d+(\.\d+)? ?(b|[kmg](i?b)?)$/i, { error: MEMORY })
+    .transform((size) => size.toLowerCase().replace(/ ?([kmg])?(i?b)?$/, (_, unit) => unit ?? "b")),
+  cpus: positiveNumber("a number of CPUs above 0"),
+}).partial();
+
+export const agentTable = table("agents.NAME", {
+  command,
+  stale_seconds: seconds.default(600),
+  stale_warnings: wholeNumber(1).default(2),
+  env: variableNames.default([]),
+  mounts: listOf(filePath).default([]),
+});
+
+export const PROJECT_TABLES = {
+  project: projectTable,
+  bench: benchTable,
+  verification: verificationTable,
+  sandbox: sandboxTable,
+  solution: table("solution", { path: filePath.optional() }),
+  templates: table("templates", { bench: filePath.optional() }),
+  extensions: table("extensions", { directories: listOf(filePath).optional() }),
+};
+
+export const suiteFileSchema = z
+  .strictObject({
+    bench: benchTable,
+    sandbox: sandboxTable,
+    agents: z.record(z.string(), agentTable, { error: "a table for each agent, written [agents.NAME]" }),
+  })
+  .partial();
+export type SuiteFile = z.infer<typeof suiteFileSchema>;
+
+export const projectFileSchema = z
+  .strictObject(PROJECT_TABLES)
+  .partial()
+  .extend({ ...suiteFileSchema.shape, project: projectTable });
+export type ProjectFile = z.infer<typeof projectFileSchema>;

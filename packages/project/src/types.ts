@@ -1,0 +1,46 @@
+import type { SandboxSettings, VerificationSettings } from "@astra/contract";
+import type { BenchSettings } from "./bench-keys.js";
+
+/** An `[agents.NAME]` table with its defaults filled in and its paths made absolute. */
+export interface OutsideAgent {
+  command: string;
+  staleSeconds: number;
+  staleWarnings: number;
+  /** Added to the sandbox's. */
+  env: readonly string[];
+  mounts: readonly string[];
+}
+
+/** A checked task. Every path is absolute, and every folder has its links resolved. */
+export interface Project {
+  /** For an ad-hoc task: the folder that is copied, or else the output root. */
+  dir: string;
+  /** The outermost suite folder that the project was found in or inherits from. */
+  suiteDir: string | null;
+  id: string;
+  version: number;
+  type: "brownfield" | "greenfield";
+  instruction: string;
+  /** Null starts empty. */
+  workspaceDir: string | null;
+  exclude: readonly string[];
+  /** Paths to leave out of the workspace's copy and hash. */
+  skip: readonly string[];
+  setupCommand: string | null;
+  template: { file: string; text: string } | null;
+  extensions: string;
+  solutionDir: string | null;
+  verification: VerificationSettings | null;
+  /** Only what the project or its suites set. */
+  bench: BenchSettings;
+  sandbox: SandboxSettings;
+  agents: Record<string, OutsideAgent>;
+}
+
+export interface Suite {
+  dir: string;
+  projects: Project[];
+  outputRoot: string;
+  concurrency?: number;
+  budgetUsd?: number;
+}

@@ -1,0 +1,51 @@
+import { KEY_OF_FLAG } from "./bench-keys.js";
+import { nearest } from "./explain.js";
+import { agentTable, PROJECT_TABLES, suiteFileSchema } from "./tables.js";
+
+const GATEWAY_URL = "A project cannot set the gateway: use --base-url, ASTRA_GATEWAY_BASE_URL or config.json";
+const GATEWAY_KEY = "A project cannot set the gateway's key: use ASTRA_GATEWAY_API_KEY or config.json";
+
+function keysOf(table: string): string[] {
+  if (table === "agents") return Object.keys(agentTable.shape);
+  return Object.keys(PROJECT_TABLES[table as keyof typeof PROJECT_TABLES].shape);
+}
+
+const header = (table: string): string => (table === "agents" ? "[agents.NAME]" : `[${table}]`);
+const projectTables = (): string[] => [...Object.keys(PROJECT_TABLES), "agents"];
+
+/** What to do about `key`, which `table` (undefined at the top of the file) does not have. */
+export function adviseOnKey(key: string, table: string | undefined, isSuite: boolean): string {
+  if (/api.?key$/i.test(key)) return GATEWAY_KEY;
+  if (table !== "verification" && /^(gateway|(gateway.?)?base.?url)/i.test(key)) {
+    return `${GATEWAY_URL}. The URL of a service under test goes under [verification]`;
+  }
+  return table === undefined ? adviseAtTop(key, isSuite) : adviseInTable(key, table);
+}
+
+function adviseAtTop(key: string, isSuite: boolean): string {
+  const tables = isSuite ? Object.keys(suiteFileSchema.shape) : projectTables();
+  if (projectTables().includes(key)) return `[${key}] belongs in a project's .astra/project.toml: move it there`;
+  const homes = homesOf(key);
+  if (homes) return `Move it under ${homes}`;
+  const close = key === "verifier" && !isSuite ? "verification" : nearest(key, tables);
+  return close ? `Did you mean ${header(close)}?` : `Remove it; the tables are ${tables.map(header).join(", ")}`;
+}
+
+function adviseInTable(key: string, table: string): string {
+  if (key === "sandbox") return 'Write it as kind = "..." under [sandbox]';
+  const ofFlag = table === "bench" ? KEY_OF_FLAG.get(key.replaceAll("-", "_")) : undefined;
+  const close = ofFlag ?? nearest(key, keysOf(table));
+  const homes = homesOf(key);
+  if (close) return homes ? `Did you mean ${close}? ${key} itself goes under ${homes}` : `Did you mean ${close}?`;
+  if (homes) return `Move it under ${homes}`;
+  const elsewhere = nearest(key, projectTables().flatMap(keysOf));
+  if (elsewhere) return `Did you mean ${elsewhere}, under ${homesOf(elsewhere)}?`;
+  return `Remove it; the keys are ${keysOf(table).join(", ")}`;
+}
+
+function homesOf(key: string): string {
+  return projectTables()
+    .filter((table) => keysOf(table).includes(key))
+    .map(header)
+    .join(" or ");
+}
