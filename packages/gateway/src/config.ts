@@ -1,0 +1,124 @@
+import fs from "node:fs";
+import path from "node:path";
+import { errorMessage, RequestError } from "@astra/contract";
+import { astraHome, writeDurably } from "@astra/contract/fs";
+import * as z from "zod";
+import { readJsonObject } from "./json-file.js";
+
+const CONFIG_VERSION = 1;
+const OWNER_ONLY = 0o600;
+
+/** USD a million tokens. Cache reads and writes cost the same as input unless they have a price. */
+export interface Price {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+}
+
+export interface Config {
+  baseUrl?: string;
+  apiKey?: string;
+  model?: string;
+  reasoning?: string;
+  prices?: Record<string, Price>;
+}
+
+const unquoted = (value: unknown): unknown =>
+  typeof value === "string" && /^\s*(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i.test(value)
+    ? Number(value)
+    : (value ?? undefined);
+
+const rate = z.number("must be a number of USD a million tokens, such as 2.5").nonnegative("must be 0 or more");
+const text = z.preprocess(
+  (value) => (typeof value === "string" ? value.trim() || undefined : (value ?? undefined)),
+  z.string("must be text in double quotes").optional(),
+);
+
+/** Unknown keys may be a later version's. One that only respells a known key would be a setting silently lost. */
+function objectOf<Shape extends z.ZodRawShape>(shape: Shape, error: string): z.ZodType<z.infer<z.ZodObject<Shape>>> {
+  const bare = (key: string): string => key.toLowerCase().replace(/[^a-z]|s$/g, "");
+  return z.preprocess(
+    (value, context) => {
+      for (const key of Object.keys(value ?? {})) {
+        const meant = Object.keys(shape).find((known) => known !== key && bare(known) === bare(key));
+        if (meant)
+          context.addIssue({ code: "custom", path: [key], message: `is not a setting: rename it to ${meant}` });
+      }
+      return value;
+    },
+    z.object(shape, error),
+  );
+}
+
+const priceSchema = objectOf(
+  {
+    input: z.preprocess(unquoted, rate),
+    output: z.preprocess(unquoted, rate),
+    cacheRead: z.preprocess(unquoted, rate.optional()),
+    cacheWrite: z.preprocess(unquoted, rate.optional()),
+  },
+  'must look like { "input": 2, "output": 10 }',
+);
+
+const versionSchema = z.int("must be 1").min(1, "must be 1").max(CONFIG_VERSION, "is from a newer Astra: upgrade");
+
+const configSchema = objectOf(
+  {
+    version: z.preprocess(unquoted, versionSchema.optional()),
+    baseUrl: text,
+    apiKey: text,
+    model: text,
+    reasoning: text,
+    prices: z.preprocess(
+      (value) => value ?? undefined,
+      z.record(z.string().trim(), priceSchema, 'must look like { "MODEL": { "input": 2, "output": 10 } }').optional(),
+    ),
+  },
+  "must be an object",
+);
+
+export function configPath(env: NodeJS.ProcessEnv): string {
+  return path.join(astraHome(env), "config.json");
+}
+
+/** The user's settings; none if there is no file. A file that holds a key is made readable by its owner alone. */
+export function readConfig(env: NodeJS.ProcessEnv): Config {
+  const file = configPath(env);
+  const config = check(readJsonObject(file), file);
+  if (config.apiKey) keepPrivate(file);
+  return config;
+}
+
+/** Replaces the given keys and keeps all others, known or not. `undefined` removes a key. */
+export async function saveConfig(env: NodeJS.ProcessEnv, changes: Config): Promise<void> {
+  const file = configPath(env);
+  const merged = { version: CONFIG_VERSION, ...readJsonObject(file), ...changes };
+  check(merged, file);
+  try {
+    fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+    // A link into someone's dotfiles stays a link.
+    const target = fs.existsSync(file) ? fs.realpathSync(file) : file;
+    await writeDurably(target, `${JSON.stringify(merged, null, 2)}\n`, { mode: OWNER_ONLY });
+  } catch (error) {
+    throw new RequestError(`Cannot write ${file} (${errorMessage(error)}). Fix that, or set ASTRA_HOME elsewhere.`);
+  }
+}
+
+function check(json: Record<string, unknown>, file: string): Config {
+  const parsed = configSchema.safeParse(json);
+  if (!parsed.success) {
+    const [issue] = parsed.error.issues;
+    throw new RequestError(`${file}: ${issue?.path.join(".")} ${issue?.message}.`);
+  }
+  const { version: _version, ...config } = parsed.data;
+  return config;
+}
+
+function keepPrivate(file: string): void {
+  try {
+    if (fs.statSync(file).mode & 0o077) fs.chmodSync(file, OWNER_ONLY);
+  } catch {
+    // A mounted secret is often read-only, and is still fit to use.
+  }
+}

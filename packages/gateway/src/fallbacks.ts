@@ -1,0 +1,105 @@
+import type { TokenCap } from "@astra/contract";
+import { allowanceIn, ceilingIn, roomIn } from "./cap-errors.js";
+import type { Problem } from "./problems.js";
+import type { RequestShape } from "./request-body.js";
+
+const CAP_PARAMETERS: readonly TokenCap["parameter"][] = ["max_tokens", "max_completion_tokens"];
+const CLAUDE_MODEL = /claude|anthropic|\b(sonnet|opus|haiku)\b/i;
+const REFUSES_STREAM = /stream_options|param=stream\b|\bstream(ing)?\W+(is )?(not supported|unsupported)/i;
+/** A proxy can pass a refused parameter on as a 5xx. */
+const REFUSES_PARAMETER = /unsupported|not supported|unrecognized|not permitted|too large/i;
+/** Credit that shrinks at every attempt is being spent by other calls, and is as good as gone. */
+const MAX_ALLOWANCE_CUTS = 3;
+
+/** What a server has refused so far for one model. It only ever grows, so calls that learn the same at once agree. */
+export class Refusals {
+  capParameters = 0;
+  ceiling = Number.POSITIVE_INFINITY;
+  stream = false;
+  cacheMarker = false;
+}
+
+/** Shapes the attempts of one call, and finds another shape when the server refuses one. */
+export class Fallbacks {
+  /** The refusal that made this call ask for less than it wanted, for a reason that is not the model's. */
+  shortage: Problem | undefined;
+  private allowance = Number.POSITIVE_INFINITY;
+  private allowanceCuts = 0;
+  private room: number | "server's choice" | undefined;
+
+  constructor(
+    private readonly model: string,
+    private readonly wantedCap: number,
+    private readonly refused: Refusals,
+  ) {}
+
+  shape(): RequestShape {
+    const { refused, room = Number.POSITIVE_INFINITY } = this;
+    const parameter = CAP_PARAMETERS[refused.capParameters];
+    const cap =
+      parameter && room !== "server's choice"
+        ? { parameter, value: Math.min(this.wantedCap, refused.ceiling, this.allowance, room) }
+        : undefined;
+    return { cap, stream: !refused.stream, cacheMarker: !refused.cacheMarker && CLAUDE_MODEL.test(this.model) };
+  }
+
+  /** True if the next shape avoids `problem`. Each step asks for strictly less, so the steps come to an end. */
+  adapt(sent: RequestShape, problem: Problem): boolean {
+    const evidence = problem.error?.evidence;
+    if (evidence === undefined) return false;
+    switch (problem.meaning) {
+      case "overflow":
+        return sent.cap !== undefined && (this.fitWindow(sent.cap, evidence) || this.lowerCeiling(sent.cap, evidence));
+      case "no_credit":
+      case "over_allowance":
+        return sent.cap !== undefined && this.fitAllowance(sent.cap, evidence, problem);
+      case "rejected":
+        return this.dropRefusedPart(sent, evidence);
+      case "transient":
+      case "unknown":
+        return REFUSES_PARAMETER.test(evidence) && this.dropRefusedPart(sent, evidence);
+      default:
+        return false;
+    }
+  }
+
+  /** The prompt fits, but not with the whole cap after it. That is no overflow: the model gets the room that is left. */
+  private fitWindow(sent: TokenCap, evidence: string): boolean {
+    const room = roomIn(evidence);
+    if (room !== "unknown" && room <= 0) return false;
+    // A second refusal shows that the server's count was only an estimate. With no cap, it works the room out itself.
+    this.room = room !== "unknown" && room < sent.value && this.room === undefined ? room : "server's choice";
+    return true;
+  }
+
+  private fitAllowance(sent: TokenCap, evidence: string, problem: Problem): boolean {
+    const allowance = allowanceIn(evidence, sent.value) ?? 0;
+    if (allowance < 1 || allowance >= sent.value || this.allowanceCuts++ >= MAX_ALLOWANCE_CUTS) return false;
+    this.allowance = allowance;
+    this.shortage = problem;
+    return true;
+  }
+
+  private lowerCeiling(sent: TokenCap, evidence: string): boolean {
+    const ceiling = ceilingIn(evidence) ?? 0;
+    if (ceiling < 1 || ceiling >= sent.value) return false;
+    this.refused.ceiling = Math.min(this.refused.ceiling, ceiling);
+    return true;
+  }
+
+  private dropRefusedPart({ cap, stream, cacheMarker }: RequestShape, evidence: string): boolean {
+    const { refused } = this;
+    if (cap && this.lowerCeiling(cap, evidence)) return true;
+    if (cap && blamesCap(evidence)) {
+      refused.capParameters = Math.max(refused.capParameters, CAP_PARAMETERS.indexOf(cap.parameter) + 1);
+    } else if (stream && REFUSES_STREAM.test(evidence)) refused.stream = true;
+    else if (cacheMarker && /cache_control/.test(evidence)) refused.cacheMarker = true;
+    else return false;
+    return true;
+  }
+}
+
+function blamesCap(evidence: string): boolean {
+  // A cap below the thinking budget is the user's to raise: dropping it would change the conditions of every cell.
+  return /max_(completion_|output_)?tokens/.test(evidence) && !/budget_tokens/.test(evidence);
+}

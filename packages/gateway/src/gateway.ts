@@ -1,0 +1,79 @@
+import { type Model, maskSecrets, RequestError } from "@astra/contract";
+import { describe, fetchListings, type Listing, type ModelDescription } from "./catalog.js";
+import type { Price } from "./config.js";
+import { Refusals } from "./fallbacks.js";
+import { createModel, type ModelLine, type ModelSettings } from "./model.js";
+import { PriceBook } from "./prices.js";
+import { Throttle } from "./throttle.js";
+import { createTransport } from "./transport.js";
+import { basicCredentials, parseBaseUrl, secretsOfUrl, storableUrl } from "./urls.js";
+
+const MAX_MESSAGE_CHARS = 1000;
+
+export interface GatewayOptions {
+  baseUrl: string;
+  apiKey: string | null;
+  /** By model id. They beat the price library, but not a cost that the gateway reports. */
+  prices?: Record<string, Price>;
+  /** Read for the proxy variables. */
+  env: NodeJS.ProcessEnv;
+}
+
+export interface Gateway {
+  /** All models of one id share a rate limit, and what has been learnt of the parameters that the server takes. */
+  model(id: string, settings: ModelSettings): Model;
+  /** Whether a rate limit is holding that model's calls now. */
+  isPaused(id: string): boolean;
+  /** The gateway's models, sorted by id. Throws a `RequestError` if it will not list them. */
+  listModels(signal: AbortSignal): Promise<ModelDescription[]>;
+  /** Sends no request: it draws on the gateway's list only if `listModels` has fetched it. */
+  describeModel(id: string): Promise<ModelDescription>;
+  /** Drops every connection. A request in flight ends as `aborted`. */
+  close(): Promise<void>;
+}
+
+export function createGateway({ baseUrl, apiKey, prices = {}, env }: GatewayOptions): Gateway {
+  const url = parseBaseUrl(baseUrl);
+  if (!url) throw new RequestError("baseUrl is not an http:// or https:// URL. Write it like https://HOST/v1.");
+  const transport = createTransport(url, apiKey, env);
+  const book = new PriceBook(prices, storableUrl(baseUrl));
+  const secrets = [apiKey ?? "", basicCredentials(url) ?? "", ...secretsOfUrl(url)];
+  const clean = (text: string): string => oneShortLine(maskSecrets(text, secrets));
+  const lines = new Map<string, ModelLine>();
+  let listings = new Map<string, Listing>();
+
+  return {
+    model(id, settings): Model {
+      const line = lines.get(id) ?? {
+        id,
+        transport,
+        throttle: new Throttle(),
+        refusals: new Refusals(),
+        chargeOf: (meter) => book.chargeOf(id, meter),
+        clean,
+      };
+      lines.set(id, line);
+      return createModel(line, settings);
+    },
+    isPaused: (id) => lines.get(id)?.throttle.isPaused ?? false,
+    async listModels(signal): Promise<ModelDescription[]> {
+      const found = await fetchListings(await transport.open(), signal);
+      if (!Array.isArray(found)) {
+        const cause = clean(found.message).replace(/\.$/, "");
+        throw new RequestError(
+          `Cannot list the models of ${storableUrl(baseUrl)}. ${cause}. Check the URL and the key.`,
+        );
+      }
+      listings = new Map(found.sort((a, b) => (a.id < b.id ? -1 : 1)).map((listing) => [listing.id, listing]));
+      return Promise.all([...listings.values()].map((listing) => describe(listing, book)));
+    },
+    describeModel: (id) => describe(listings.get(id) ?? { id }, book),
+    close: () => transport.close(),
+  };
+}
+
+/** Cut only after masking, so that no part of a key is left. Control characters could drive a terminal. */
+function oneShortLine(text: string): string {
+  const line = text.slice(0, MAX_MESSAGE_CHARS).replace(/[\s\p{Cc}\p{Surrogate}]+/gu, " ");
+  return text.length > MAX_MESSAGE_CHARS ? `${line}…` : line.trim();
+}

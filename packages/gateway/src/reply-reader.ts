@@ -1,0 +1,103 @@
+import { StringDecoder } from "node:string_decoder";
+import { createParser, type EventSourceMessage, type EventSourceParser } from "eventsource-parser";
+import type { Completion } from "./completion.js";
+import type { Headers, ResponseSink } from "./transport.js";
+
+const MAX_ERROR_CHARS = 1024 * 1024;
+const STREAM_START = /^(:|data:|event:|id:|retry:)/;
+const LONGEST_STREAM_START = "retry:".length;
+
+/** Collects a body that is read whole. */
+export class BodyReader implements ResponseSink {
+  status = 0;
+  headers: Headers = {};
+  /** The body so far, less any byte-order mark and the blank lines that keep a connection alive. */
+  protected text = "";
+  protected readonly decoder = new StringDecoder("utf8");
+
+  get isRefusal(): boolean {
+    return this.status >= 300;
+  }
+
+  start(status: number, headers: Headers): void {
+    this.status = status;
+    this.headers = headers;
+  }
+
+  write(bytes: Buffer): "progress" | "padding" | "enough" {
+    const piece = this.decoder.write(bytes);
+    this.text += this.text === "" ? piece.trimStart() : piece;
+    if (this.isRefusal && this.text.length > MAX_ERROR_CHARS) return "enough";
+    return /\S/.test(piece) ? "progress" : "padding";
+  }
+
+  /** The body's JSON, or its text if it has none. */
+  body(): unknown {
+    return parseJson(this.text.replace(/^data:/, "")) ?? this.text;
+  }
+}
+
+/** Reads a reply into a `Completion`. The first bytes tell a stream from plain JSON, since content types often lie. */
+export class ReplyReader extends BodyReader {
+  /** The stream said `[DONE]`. */
+  isDone = false;
+  /** Part of the reply made no sense, so the rest cannot be trusted to be whole. */
+  unreadable: string | undefined;
+  private events: EventSourceParser | undefined;
+  private isPlain = false;
+
+  constructor(readonly completion: Completion) {
+    super();
+  }
+
+  get isStream(): boolean {
+    return this.events !== undefined;
+  }
+
+  override write(bytes: Buffer): "progress" | "padding" | "enough" {
+    if (this.events) return this.feed(this.decoder.write(bytes));
+    const answer = super.write(bytes);
+    if (this.isPlain || this.isRefusal) return answer;
+    if (!STREAM_START.test(this.text)) {
+      this.isPlain = this.text.length >= LONGEST_STREAM_START;
+      return answer;
+    }
+    this.events = createParser({ onEvent: (event) => this.onEvent(event) });
+    return this.feed(this.text);
+  }
+
+  /** Call once the response has ended in good order. */
+  finish(): void {
+    // The parser holds back a last event that lacks its blank line.
+    if (this.events) this.events.feed("\n\n");
+    else if (!this.completion.add(this.body()) || !(this.completion.hasMessage || this.completion.error)) {
+      this.unreadable = this.text;
+    }
+  }
+
+  private feed(piece: string): "progress" | "padding" | "enough" {
+    const before = this.completion.size;
+    this.events?.feed(piece);
+    if (this.isDone || this.unreadable !== undefined) return "enough";
+    return this.completion.size > before ? "progress" : "padding";
+  }
+
+  private onEvent({ event, data }: EventSourceMessage): void {
+    if (this.isDone || this.unreadable !== undefined || event === "ping" || data.trim() === "") return;
+    if (data.trim() === "[DONE]") {
+      this.isDone = true;
+      return;
+    }
+    const json = parseJson(data);
+    if (event === "error") this.completion.error ??= json ?? data;
+    if (!this.completion.add(json) && json !== null) this.unreadable = data;
+  }
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

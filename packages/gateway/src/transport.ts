@@ -1,0 +1,157 @@
+import { errorCode } from "@astra/contract";
+import type { Dispatcher } from "undici";
+import { proxiesFor } from "./proxies.js";
+import { basicCredentials, endpointPath } from "./urls.js";
+
+const MAX_REPLY_BYTES = 64 * 1024 * 1024;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+/** How long a server may take to end a response that is already whole, so that its connection can be used again. */
+const LINGER_MS = 1000;
+
+export type Headers = Record<string, string | string[] | undefined>;
+
+/** Takes a response as it arrives. What it throws, the exchange rejects with. */
+export interface ResponseSink {
+  start(status: number, headers: Headers): void;
+  /** Only `progress` restarts the timeout, so keep-alive padding cannot hold a call for ever. */
+  write(bytes: Buffer): "progress" | "padding" | "enough";
+}
+
+export interface Exchange {
+  endpoint: string;
+  /** Without one, the request is a GET. */
+  body?: Buffer;
+  /** The longest wait for progress; 0 is no limit. */
+  timeoutSeconds: number;
+  signal: AbortSignal;
+  sink: ResponseSink;
+}
+
+type Stop = { kind: "ended" | "aborted" | "timed_out" | "too_large" } | { kind: "broken"; error: Error };
+/** `sent` is false when no connection was made, so that the request cannot have cost anything. */
+export type ExchangeEnd = Stop & { sent: boolean };
+export type Send = (exchange: Exchange) => Promise<ExchangeEnd>;
+
+export interface Transport {
+  open(): Promise<Send>;
+  close(): Promise<void>;
+}
+
+/** Keep-alive connections to one gateway. Redirects are not followed, so the key goes nowhere else. */
+export function createTransport(base: URL, apiKey: string | null, env: NodeJS.ProcessEnv): Transport {
+  const proxies = proxiesFor(base, env);
+  const headers = requestHeaders(base, apiKey);
+  let loading: Promise<Dispatcher> | undefined;
+  return {
+    async open(): Promise<Send> {
+      loading ??= import("./dispatcher.js").then(({ createDispatcher }) => createDispatcher(proxies));
+      const dispatcher = await loading;
+      return (exchange) => {
+        const { body, endpoint } = exchange;
+        const path = endpointPath(base, endpoint);
+        return run(dispatcher, { origin: base.origin, path, method: body ? "POST" : "GET", headers, body }, exchange);
+      };
+    },
+    async close(): Promise<void> {
+      await (await loading)?.destroy();
+    },
+  };
+}
+
+export function headerOf(headers: Headers, name: string): string | undefined {
+  const value = headers[name];
+  return Array.isArray(value) ? value[0] : value;
+}
+
+function requestHeaders(base: URL, apiKey: string | null): Record<string, string> {
+  const basic = basicCredentials(base);
+  const authorization = apiKey ? `Bearer ${apiKey}` : basic && `Basic ${basic}`;
+  return {
+    "content-type": "application/json",
+    "accept-encoding": "identity",
+    "user-agent": "astra",
+    ...(authorization && { authorization }),
+  };
+}
+
+function run(dispatcher: Dispatcher, request: Dispatcher.DispatchOptions, exchange: Exchange): Promise<ExchangeEnd> {
+  return new Promise((resolve, reject) => {
+    const handler = new ExchangeHandler(exchange, resolve, reject);
+    if (exchange.signal.aborted) handler.onAbort();
+    else dispatcher.dispatch(request, handler);
+  });
+}
+
+class ExchangeHandler implements Dispatcher.DispatchHandler {
+  private controller: Dispatcher.DispatchController | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private bytes = 0;
+  private isSettled = false;
+
+  constructor(
+    private readonly exchange: Exchange,
+    private readonly resolve: (end: ExchangeEnd) => void,
+    private readonly reject: (error: unknown) => void,
+  ) {
+    const timeoutMs = Math.min(exchange.timeoutSeconds * 1000, MAX_TIMER_MS);
+    if (timeoutMs > 0) this.timer = setTimeout(() => this.cut({ kind: "timed_out" }), timeoutMs);
+    exchange.signal.addEventListener("abort", this.onAbort);
+  }
+
+  readonly onAbort = (): void => this.cut({ kind: "aborted" });
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.controller = controller;
+    if (this.isSettled) this.hangUp();
+  }
+
+  onResponseStart(_controller: Dispatcher.DispatchController, status: number, headers: Headers): void {
+    if (status >= 200) this.exchange.sink.start(status, headers);
+  }
+
+  onResponseData(_controller: Dispatcher.DispatchController, bytes: Buffer): void {
+    if (this.isSettled) return;
+    this.bytes += bytes.length;
+    try {
+      if (this.bytes > MAX_REPLY_BYTES) this.cut({ kind: "too_large" });
+      else this.feed(bytes);
+    } catch (error) {
+      this.reject(error);
+      this.cut({ kind: "aborted" });
+    }
+  }
+
+  onResponseEnd(): void {
+    this.settle({ kind: "ended" });
+  }
+
+  onResponseError(_controller: Dispatcher.DispatchController, error: Error): void {
+    const gatewayWasClosed = errorCode(error) === "UND_ERR_DESTROYED";
+    this.settle(gatewayWasClosed ? { kind: "aborted" } : { kind: "broken", error });
+  }
+
+  private feed(bytes: Buffer): void {
+    const answer = this.exchange.sink.write(bytes);
+    if (this.isSettled) return;
+    if (answer === "progress") this.timer?.refresh();
+    if (answer !== "enough") return;
+    this.settle({ kind: "ended" });
+    this.timer = setTimeout(() => this.hangUp(), LINGER_MS).unref();
+  }
+
+  private cut(stop: Stop): void {
+    this.settle(stop);
+    this.hangUp();
+  }
+
+  private hangUp(): void {
+    this.controller?.abort(new Error("The request was given up"));
+  }
+
+  private settle(stop: Stop): void {
+    this.isSettled = true;
+    clearTimeout(this.timer);
+    this.exchange.signal.removeEventListener("abort", this.onAbort);
+    this.resolve({ ...stop, sent: this.controller !== undefined });
+  }
+}
