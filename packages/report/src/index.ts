@@ -1,3 +1,7 @@
+export type { ExportOptions, ExportOutcome } from "./exports/export-runs.js";
+export { exportRuns } from "./exports/export-runs.js";
+export type { ExportFormat } from "./exports/formats.js";
+export { EXPORT_FORMATS } from "./exports/formats.js";
 export { metricsCsv, runMetricsCsv } from "./metrics-csv.js";
 export type { RunReader } from "./runs/reader.js";
 export { createRunReader } from "./runs/reader.js";

@@ -1,6 +1,6 @@
 import path from "node:path";
 import { type CellRecord, generationFileSchema, RUN_FILES, type RunResult, runResultSchema } from "@astra/contract";
-import { type Read, readJson } from "./files.js";
+import { type Read, readBytes, readJson } from "./files.js";
 import { forEachPaced } from "./pace.js";
 import { factsOf, hasEnded, inOrder, type Run, type RunFacts, type Spend } from "./run.js";
 
@@ -18,7 +18,8 @@ export function createRunReader(root: string): RunReader {
       const runs: Run[] = [];
       await forEachPaced([...records], (record) => {
         const cached = cache.get(record.cellKey);
-        const run = cached && isSameState(cached.record, record) ? cached : readRun(root, record);
+        // Damage may be passing, such as a network drive that was away.
+        const run = cached?.damage === null && isSameState(cached.record, record) ? cached : readRun(root, record);
         cache.set(record.cellKey, run);
         runs.push(run);
       });
@@ -42,6 +43,11 @@ export function readResult(root: string, { runPath, evidence }: CellRecord): Rea
   const hash = evidence[RUN_FILES.result];
   if (hash === undefined) return { kind: "missing", problem: "has no hash in the ledger" };
   return readJson(path.join(root, runPath, RUN_FILES.result), hash, runResultSchema);
+}
+
+/** A file of a run's folder, checked against the ledger's hash if there is one. */
+export function readRunFile(root: string, { runPath, evidence }: CellRecord, name: string): Read<Buffer> {
+  return readBytes(path.join(root, runPath, name), evidence[name]);
 }
 
 function readRun(root: string, record: CellRecord): Run {

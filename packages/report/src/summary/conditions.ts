@@ -38,7 +38,7 @@ export const ASPECTS: readonly Aspect[] = [
     show: ({ tokenCap }) => limit(tokenCap?.value ?? 0),
     // The default is higher with a reasoning level, and a run with no reply has no cap on record.
     neighbours: ({ record, generation }) =>
-      generation?.steps ? `${record.reasoning === "none"} ${record.taskId}` : null,
+      record.agent === "astra" && generation?.steps ? `${record.reasoning === "none"} ${record.taskId}` : null,
   },
   { name: "sandbox", show: ({ sandbox }) => sandbox, neighbours: sameTask },
   { name: "network", show: ({ network }) => (network ? "on" : "off"), neighbours: sameTask },

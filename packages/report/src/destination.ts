@@ -1,0 +1,51 @@
+import fs from "node:fs";
+import path from "node:path";
+import { errorCode, errorMessage, RequestError } from "@astra/contract";
+import { writeDurably } from "@astra/contract/fs";
+import type { Run } from "./runs/run.js";
+
+interface Destination {
+  flag: string;
+  target: string;
+  isFolder: boolean;
+}
+
+const OWN_NAMES = ["ledger", "benchmark.json", "metrics.csv", "report.html"];
+
+/** Refuses a place that a user named if it is of the wrong kind, or if writing there would alter the evidence. */
+export function checkDestination(root: string, runs: readonly Run[], { flag, target, isFolder }: Destination): void {
+  const { existing, real } = locate(path.resolve(target));
+  const mustBeFolder = isFolder || existing !== path.resolve(target);
+  const stats = fs.statSync(existing);
+  if (mustBeFolder ? !stats.isDirectory() : !stats.isFile()) {
+    throw new RequestError(`${flag}: ${existing} is not a ${mustBeFolder ? "folder" : "file"}. Name another place.`);
+  }
+  const inRoot = `${path.relative(fs.realpathSync(root), real).split(path.sep).join("/")}/`;
+  const runPaths = runs.flatMap((run) => [run, ...run.earlier]).map(({ record }) => record.runPath);
+  const taken = [...OWN_NAMES, ...runPaths].find((name) => inRoot.startsWith(`${name}/`));
+  if (taken !== undefined) {
+    throw new RequestError(`${flag}: writing ${target} would change the output root's ${taken}. Name another place.`);
+  }
+}
+
+/** The nearest part of a path that exists, and the whole path with its links resolved. */
+function locate(target: string): { existing: string; real: string } {
+  let existing = target;
+  while (!fs.existsSync(existing)) existing = path.dirname(existing);
+  return { existing, real: path.join(fs.realpathSync(existing), path.relative(existing, target)) };
+}
+
+/** Writes a file that can be made again, with its folder. A failure names the file, not its temporary twin. */
+export async function writeOut(file: string, data: string | Uint8Array): Promise<void> {
+  try {
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    await writeDurably(file, data, { sync: false });
+  } catch (error) {
+    throw writeError(file, error);
+  }
+}
+
+export function writeError(file: string, cause: unknown): Error {
+  const reason = errorMessage(cause).replace(/, \w+ '.*$/s, "");
+  return Object.assign(new Error(`cannot write ${file}: ${reason}`, { cause }), { code: errorCode(cause) });
+}
