@@ -1,0 +1,1 @@
+"""Decides which backups to keep."""

@@ -1,0 +1,20 @@
+from datetime import timezone
+
+PERIODS = {
+    "daily": lambda time: (time.year, time.month, time.day),
+    "weekly": lambda time: time.isocalendar()[:2],
+    "monthly": lambda time: (time.year, time.month),
+}
+
+
+def kept_by(rule, count, oldest_first):
+    newest_of_period = {PERIODS[rule](backup.taken.astimezone(timezone.utc)): backup for backup in oldest_first}
+    return list(reversed(newest_of_period.values()))[:count]
+
+
+def expired(backups, counts):
+    oldest_first = sorted(backups, key=lambda backup: backup.taken)
+    kept = set(oldest_first[-1:])
+    for rule, count in counts.items():
+        kept.update(kept_by(rule, count, oldest_first))
+    return [backup for backup in oldest_first if backup not in kept]
