@@ -1,1 +1,14 @@
-export {};
+export type { AgentEvent, Approval, RunOptions } from "./loop/options.js";
+export { runAgent } from "./loop/run-agent.js";
+export { runMetricsOf } from "./output/metrics.js";
+export type { BuiltReceipt, ReceiptOptions } from "./output/receipt.js";
+export { buildReceipt } from "./output/receipt.js";
+export { checkReceiptPath, publishReceipt } from "./output/receipt-file.js";
+export type { Trajectory } from "./output/trajectory.js";
+export { trajectoryOf } from "./output/trajectory.js";
+export type { OpeningOptions } from "./prompts/opening.js";
+export { openingMessages } from "./prompts/opening.js";
+export { DamagedJournalError } from "./session/journal-file.js";
+export type { NewEvent, Opening, Session, SessionOptions } from "./session/session.js";
+export { openSession, readSession } from "./session/session.js";
+export type { SessionState } from "./session/state.js";

@@ -30,6 +30,8 @@ export const journalEventSchema = z.discriminatedUnion("type", [
     model: z.string().nullable(),
     limits: limitsSchema,
     settings: z.record(z.string(), z.unknown()),
+    /** The agent can reach a model without Astra. If no call of its is journalled, its cost is unknown, not 0. */
+    outside: z.boolean().optional(),
   }),
   z.object({ ...stamp, type: z.literal("message"), role: z.enum(["system", "user"]), content: z.string() }),
   /** Written before each attempt, so that one lost to a crash is counted as unmetered. */
@@ -43,6 +45,8 @@ export const journalEventSchema = z.discriminatedUnion("type", [
   }),
   z.object({ ...stamp, type: z.literal("reply"), ...modelReplySchema.shape }),
   z.object({ ...stamp, type: z.literal("command_started"), command: z.string() }),
+  /** The `request` or `command_started` just before this never went out, and counts for nothing. */
+  z.object({ ...stamp, type: z.literal("withdrawn") }),
   /** In this event and the next two, `observation` is the user message that the model gets. */
   z.object({
     ...stamp,
@@ -58,6 +62,14 @@ export const journalEventSchema = z.discriminatedUnion("type", [
     type: z.literal("format_error"),
     code: z.enum(["NO_COMMAND", "MULTI_COMMAND", "EMPTY_COMMAND"]),
     observation: z.string(),
+  }),
+  /** The answer to a `request` for a summary, in a chat. `content` stands for all but the system message from now on. */
+  z.object({ ...stamp, type: z.literal("compacted"), content: z.string(), charge: chargeSchema }),
+  /** Estimates for earlier charges of unknown cost. `event` is the index, from 0, of the event that holds the charge. */
+  z.object({
+    ...stamp,
+    type: z.literal("repriced"),
+    costs: z.array(z.object({ event: z.int().nonnegative(), usd: z.number().nonnegative() })),
   }),
   /** Keeps the clock during a long call or command, so that a crash grants no extra time. */
   z.object({ ...stamp, type: z.literal("tick") }),

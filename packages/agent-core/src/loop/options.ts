@@ -1,0 +1,23 @@
+import type { Ending, JournalEvent, Limits, Model, ModelEvent, Shell } from "@astra/contract";
+import type { SessionState } from "../session/state.js";
+
+/** What a person said to a command. `command` is their edit of it. */
+export type Approval = { kind: "run"; command?: string } | { kind: "decline"; reason?: string };
+
+/** Each journal event once it is written, and what streams by without being journalled. */
+export type AgentEvent = JournalEvent | Extract<ModelEvent, { type: "text" | "reasoning" | "waiting" }>;
+
+export interface RunOptions {
+  model: Model;
+  shell: Shell;
+  /** Totals for the whole session, earlier segments included. */
+  limits: Limits;
+  /** Journalled for whoever resumes the session, so it must hold no secret. */
+  settings?: Record<string, unknown>;
+  signal?: AbortSignal;
+  /** Asked before every attempt at a call, retries included. An ending stops the run. */
+  mayCall?: (state: Readonly<SessionState>) => Ending | null;
+  /** Asked before every command, off the clock. It should settle soon after `signal` aborts. */
+  approve?: (command: string, signal: AbortSignal) => Approval | Promise<Approval>;
+  onEvent?: (event: AgentEvent) => void;
+}

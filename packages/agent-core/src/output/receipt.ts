@@ -1,0 +1,114 @@
+import { type Ending, type Receipt, receiptSchema, type Telemetry } from "@astra/contract";
+import { sha256 } from "@astra/contract/fs";
+import { addUsd } from "../session/spending.js";
+import type { SessionState } from "../session/state.js";
+import { errorOf, runMetricsOf } from "./metrics.js";
+
+export interface ReceiptOptions {
+  runId: string;
+  ending: Ending;
+  /** Null for a run that failed before it had a readable journal. */
+  executor: Readonly<SessionState> | null;
+  reviewers?: readonly Readonly<SessionState>[];
+  /** The telemetry file's name, as `checkReceiptPath` returns it. */
+  telemetryName: string;
+  /** An outside agent's name. The default is `gateway`. */
+  provider?: string;
+}
+
+export interface BuiltReceipt {
+  receipt: Receipt;
+  /** The bytes that the receipt's hash is of. */
+  telemetry: Uint8Array;
+  /** What a process that publishes this receipt exits with. */
+  exitCode: 0 | 20 | 21 | 22;
+}
+
+const EXIT_CODES = { completed: 0, task_failure: 0, provider_failure: 20, engine_failure: 21, cancelled: 22 } as const;
+
+const TASK_FAILURE = { outcome: "task_failure", terminalOwner: "task", kind: "declared_failure" } as const;
+const ENGINE_FAILURE = {
+  outcome: "engine_failure",
+  terminalOwner: "engine",
+  code: "engine_failed",
+  kind: "declared_failure",
+} as const;
+
+/** How a run ended and what it used, with no free text. */
+export function buildReceipt(options: ReceiptOptions): BuiltReceipt {
+  const { runId, ending, telemetryName, provider = "gateway" } = options;
+  const telemetry = Buffer.from(`${JSON.stringify(telemetryOf(options), null, 2)}\n`);
+  const receipt = receiptSchema.parse({
+    schema: "astra-benchmark-result/v1",
+    runId,
+    retryable: false,
+    provider: null,
+    event: null,
+    category: null,
+    ...outcomeOf(ending, provider),
+    diagnostic: digestOf(Buffer.from(errorOf(ending) ?? "")),
+    telemetry: { artifact: telemetryName, ...digestOf(telemetry) },
+  });
+  return { receipt, telemetry, exitCode: EXIT_CODES[receipt.outcome] };
+}
+
+function outcomeOf(ending: Ending, provider: string): Partial<Receipt> {
+  switch (ending.exitStatus) {
+    case "Submitted":
+      return { outcome: "completed", terminalOwner: "task", code: "ok", kind: "workflow_complete" };
+    case "LimitsExceeded":
+    case "ContextWindowExceeded":
+      return { ...TASK_FAILURE, code: "max_iterations" };
+    case "RepeatedFormatError":
+      return { ...TASK_FAILURE, code: "structured_output_invalid" };
+    case "Interrupted":
+      if (ending.cause === "disk") return ENGINE_FAILURE;
+      return { outcome: "cancelled", terminalOwner: "controller", code: "cancelled", kind: "controlled_cancellation" };
+    case "Error": {
+      if (!ending.failure) return ENGINE_FAILURE;
+      const { kind, category, retryable, refusal } = ending.failure;
+      const code = refusal ? "refusal" : "crash";
+      const event = provider === "gateway" ? "terminal_error" : "turn.failed";
+      return {
+        outcome: "provider_failure",
+        terminalOwner: "provider",
+        code,
+        kind,
+        retryable,
+        provider,
+        event,
+        category,
+      };
+    }
+  }
+}
+
+function telemetryOf({ runId, executor, reviewers = [] }: ReceiptOptions): Telemetry {
+  const executors = executor ? [executor] : [];
+  const all = [...executors, ...reviewers];
+  return {
+    schema: "astra-benchmark-telemetry/v1",
+    runId,
+    messageCount: all.reduce((count, { messages }) => count + messages.length, 0),
+    tokensByRole: { executor: tokensOf(executors), reviewer: tokensOf(reviewers), _total: tokensOf(all) },
+  };
+}
+
+function tokensOf(states: readonly Readonly<SessionState>[]): Telemetry["tokensByRole"]["_total"] {
+  const runs = states.map(runMetricsOf);
+  const sum = (column: (`${string}_tokens` & keyof (typeof runs)[number]) | "n_calls"): number =>
+    runs.reduce((total, run) => total + run[column], 0);
+  const costs = runs.flatMap(({ cost_usd }) => cost_usd ?? []);
+  return {
+    inputTokens: sum("prompt_tokens"),
+    outputTokens: sum("completion_tokens"),
+    cacheReadInputTokens: sum("cached_tokens"),
+    cacheCreationInputTokens: sum("cache_write_tokens"),
+    totalCostUsd: costs.length < runs.length ? null : costs.reduce(addUsd, 0),
+    count: sum("n_calls"),
+  };
+}
+
+function digestOf(bytes: Uint8Array): Receipt["diagnostic"] {
+  return { byteLength: bytes.length, sha256: sha256(bytes) };
+}

@@ -1,0 +1,49 @@
+import { type Limits, RequestError } from "@astra/contract";
+import type { OpeningMessage } from "../session/session.js";
+import type { Mode } from "../session/state.js";
+import { systemPrompt } from "./system.js";
+
+export interface OpeningOptions {
+  mode: Mode;
+  /** Unused in a chat, whose user speaks first. */
+  task: string;
+  /** Replaces the first user message. It may use `{{task}}` and `{{extensions}}`. */
+  template?: string | null;
+  /** Appended where the template does not place it. A chat has it in the system message. */
+  extensions?: string | null;
+  limits: Limits;
+}
+
+const DEFAULT_TEMPLATE = "Do this task in the working folder, then submit.\n\n<task>\n{{task}}\n</task>";
+const VARIABLE = /\{\{([^{}\n]*)\}\}/g;
+
+/** The system message and the first user message. Throws `RequestError` for a template with an unknown variable. */
+export function openingMessages({ mode, task, template, extensions, limits }: OpeningOptions): OpeningMessage[] {
+  const system = systemPrompt(mode, limits);
+  if (mode === "chat") return [{ role: "system", content: withExtensions(system, extensions ?? "") }];
+  return [
+    { role: "system", content: system },
+    { role: "user", content: render(template ?? DEFAULT_TEMPLATE, task, extensions ?? "") },
+  ];
+}
+
+/** One pass over the template alone, so inserted text is never expanded again. */
+function render(template: string, task: string, extensions: string): string {
+  let placedExtensions = false;
+  const text = template.replace(VARIABLE, (variable, inside: string) => {
+    const name = inside.trim();
+    placedExtensions ||= name === "extensions";
+    if (name === "task") return task;
+    if (name === "extensions") return extensions;
+    // Braces around anything but a name, as in JSON or JSX, are plain text.
+    if (!/^[\p{L}_][\p{L}\p{N}_. |-]*$/u.test(name)) return variable;
+    throw new RequestError(
+      `the template of [templates] bench has an unknown variable ${variable}: use {{task}} or {{extensions}}`,
+    );
+  });
+  return placedExtensions ? text : withExtensions(text, extensions);
+}
+
+function withExtensions(text: string, extensions: string): string {
+  return /\S/.test(extensions) ? `${text}\n\n${extensions}` : text;
+}

@@ -1,0 +1,150 @@
+import type { Charge, JournalEvent, Message } from "@astra/contract";
+import { addCharge, addUsd } from "./spending.js";
+import { type EventOf, emptyState, type SessionState } from "./state.js";
+
+/** Some providers refuse a history that holds a blank message. */
+const BLANK_MESSAGE = "(empty)";
+
+export function fold(events: readonly JournalEvent[]): SessionState {
+  const state = emptyState();
+  for (const event of events) apply(state, event);
+  return state;
+}
+
+/** Moves the state on by one event, in constant time. */
+export function apply(state: SessionState, event: JournalEvent): void {
+  state.elapsedMs = event.elapsedMs;
+  state.updatedAt = event.at;
+  const segment = state.segments.at(-1);
+  if (segment?.ending === null && belongsToOpenSegment(event)) segment.finishedAt = event.at;
+  (HANDLERS[event.type] as (state: SessionState, event: JournalEvent) => void)(state, event);
+  state.eventCount++;
+}
+
+/** These can be written while no segment runs, long after a crash cut the last one. */
+function belongsToOpenSegment({ type }: JournalEvent): boolean {
+  return type !== "segment_started" && type !== "message";
+}
+
+const HANDLERS: { [Type in JournalEvent["type"]]: (state: SessionState, event: EventOf<Type>) => void } = {
+  session(state, { id, mode, title, task, at }) {
+    state.header = { id, mode, title, task, createdAt: at };
+  },
+  segment_started(state, { at, model, limits, settings, outside = false }) {
+    abandonRequests(state);
+    state.segments.push({ startedAt: at, finishedAt: at, ending: null });
+    Object.assign(state, { model, limits, settings, outside, ending: null });
+  },
+  segment_ended(state, { ending }) {
+    abandonRequests(state);
+    const segment = state.segments.at(-1);
+    if (segment) segment.ending = ending;
+    state.ending = ending;
+  },
+  message(state, { role, content }) {
+    addMessage(state, { role, content });
+    state.position = { kind: "awaiting_reply" };
+    state.formatErrorsInARow = 0;
+    state.ending = null;
+  },
+  request(state) {
+    // Requests that overlap, as an outside agent's can, are separate calls.
+    if (state.attempts > 0 && state.openRequests === 0) state.counters.retries++;
+    state.attempts++;
+    state.openRequests++;
+  },
+  withdrawn(state) {
+    if (state.position.kind === "command_started" && state.position.reply) {
+      state.counters.commands--;
+      state.position = { kind: "replied", reply: state.position.reply };
+    } else if (state.openRequests > 0) {
+      state.openRequests--;
+      state.attempts--;
+      if (state.attempts > 0) state.counters.retries--;
+    }
+  },
+  attempt_failed(state, { charge, unmetered }) {
+    closeRequest(state, charge);
+    if (unmetered) state.counters.unmeteredCalls++;
+  },
+  reply(state, reply) {
+    countAnswer(state, reply.charge);
+    state.counters.steps++;
+    if (reply.truncated) state.counters.truncatedReplies++;
+    if (reply.charge.usage) state.totals.tokens.lastContext = reply.charge.usage.prompt;
+    state.tokenCap = reply.tokenCap ?? null;
+    addMessage(state, { role: "assistant", content: reply.text });
+    state.position = { kind: "replied", reply };
+  },
+  compacted(state, { content, charge }) {
+    countAnswer(state, charge);
+    state.context = state.context.filter(({ role }) => role === "system");
+    state.totals.tokens.lastContext = 0;
+    addMessage(state, { role: "user", content });
+  },
+  command_started(state) {
+    state.counters.commands++;
+    state.formatErrorsInARow = 0;
+    const reply = state.position.kind === "replied" ? state.position.reply : null;
+    state.position = { kind: "command_started", reply };
+  },
+  command_finished(state, { ending, exitCode, observation, submission }) {
+    if (ending !== "interrupted" && exitCode !== 0) state.counters.failedCommands++;
+    observe(state, observation);
+    if (submission !== undefined) state.position = { kind: "submitted", submission };
+  },
+  command_declined(state, { observation }) {
+    state.counters.declined++;
+    state.formatErrorsInARow = 0;
+    observe(state, observation);
+  },
+  format_error(state, { observation }) {
+    state.counters.formatErrors++;
+    state.formatErrorsInARow++;
+    observe(state, observation);
+  },
+  repriced(state, { costs }) {
+    for (const { event, usd } of costs) {
+      if (state.unpriced.delete(event)) bill(state, { usage: null, cost: { source: "estimated", usd } });
+    }
+  },
+  tick() {},
+};
+
+function observe(state: SessionState, content: string): void {
+  addMessage(state, { role: "user", content });
+  state.position = { kind: "awaiting_reply" };
+}
+
+function addMessage({ messages, context }: SessionState, message: Message): void {
+  messages.push(message);
+  const { role } = message;
+  const sent = /\S/.test(message.content) ? message : { role, content: BLANK_MESSAGE };
+  const last = context.at(-1);
+  if (last?.role === role) context[context.length - 1] = { role, content: `${last.content}\n\n${sent.content}` };
+  else context.push(sent);
+}
+
+function countAnswer(state: SessionState, charge: Charge): void {
+  closeRequest(state, charge);
+  state.counters.calls++;
+  state.attempts = 0;
+}
+
+function closeRequest(state: SessionState, charge: Charge | null): void {
+  state.openRequests = Math.max(0, state.openRequests - 1);
+  if (charge) bill(state, charge);
+}
+
+function bill(state: SessionState, charge: Charge): void {
+  addCharge(state.totals, charge);
+  state.spentUsd = addUsd(state.totals.reportedUsd, state.totals.estimatedUsd);
+  if (charge.cost.source === "unknown")
+    state.unpriced.set(state.eventCount, { model: state.model, usage: charge.usage });
+}
+
+function abandonRequests(state: SessionState): void {
+  state.counters.unmeteredCalls += state.openRequests;
+  state.openRequests = 0;
+  state.attempts = 0;
+}

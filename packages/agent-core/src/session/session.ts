@@ -1,0 +1,94 @@
+import { JOURNAL_VERSION, type JournalEvent } from "@astra/contract";
+import { CRASHED_COMMAND } from "../prompts/observations.js";
+import { Clock } from "./clock.js";
+import { apply, fold } from "./fold.js";
+import { JournalFile, readJournal } from "./journal-file.js";
+import type { Mode, SessionState } from "./state.js";
+
+type Unstamped<Event> = Event extends unknown ? Omit<Event, "at" | "elapsedMs"> : never;
+
+/** A journal event before the session has put the time on it. */
+export type NewEvent = Unstamped<JournalEvent>;
+
+export interface OpeningMessage {
+  role: "system" | "user";
+  content: string;
+}
+
+export interface Opening {
+  id: string;
+  mode: Mode;
+  title: string;
+  task: string;
+  messages: readonly OpeningMessage[];
+}
+
+export interface SessionOptions {
+  /** Called before each write, model request and command. What it throws propagates, and nothing more is written. */
+  guard?: () => void;
+  /** The permissions of a new file, such as 0o600. */
+  mode?: number;
+}
+
+/** An open journal and the state that its events add up to. One process at a time may hold it. */
+export interface Session {
+  readonly state: Readonly<SessionState>;
+  /** Runs from `segment_started` to `segment_ended`. Pause it for time that the agent should not be charged. */
+  readonly clock: { readonly elapsedMs: number; pause(): void; run(): void };
+  guard(): void;
+  /** Writes whatever part of the header and the opening messages is missing, so it is safe to call at every start. */
+  begin(opening: Opening): void;
+  /** Adds a user message between runs. The next `runAgent` answers it, even after a submission. */
+  say(content: string): void;
+  /** Survives the death of the process on return, and a power cut after `sync`. */
+  append(event: NewEvent): JournalEvent;
+  sync(): Promise<void>;
+  /** Syncs, and lets go of the file. */
+  close(): Promise<void>;
+}
+
+/** The state of a journal, without writing to it. A missing file is an empty session. */
+export function readSession(file: string): Readonly<SessionState> {
+  return fold(readJournal(file).events);
+}
+
+/** Opens or creates a journal. A torn last line is dropped; other damage throws `DamagedJournalError`. */
+export function openSession(file: string, { guard = () => {}, mode }: SessionOptions = {}): Session {
+  const contents = readJournal(file);
+  const state = fold(contents.events);
+  const clock = new Clock(state.elapsedMs);
+  guard();
+  const journal = new JournalFile(file, contents, mode);
+  journal.dropTornLine();
+
+  function append(newEvent: NewEvent): JournalEvent {
+    if ((state.header === null) !== (newEvent.type === "session")) {
+      throw new Error(`the journal ${file} must start with one header: call begin() first`);
+    }
+    guard();
+    const event = { ...newEvent, at: new Date().toISOString(), elapsedMs: clock.elapsedMs };
+    journal.append(event);
+    apply(state, event);
+    if (event.type === "segment_started") clock.run();
+    if (event.type === "segment_ended") clock.pause();
+    return event;
+  }
+
+  return {
+    state,
+    clock,
+    guard,
+    append,
+    begin({ id, mode, title, task, messages }) {
+      if (state.header === null) append({ type: "session", version: JOURNAL_VERSION, id, mode, title, task });
+      if (state.segments.length > 0) return;
+      for (const { role, content } of messages.slice(state.messages.length)) append({ type: "message", role, content });
+    },
+    say(content) {
+      if (state.position.kind === "command_started") append(CRASHED_COMMAND);
+      append({ type: "message", role: "user", content });
+    },
+    sync: () => journal.sync(),
+    close: () => journal.close(),
+  };
+}

@@ -1,0 +1,116 @@
+import type { Ending, JournalEvent, Limits, Message, ModelReply, TokenCap, Usage } from "@astra/contract";
+import { emptyTotals, type Totals } from "./spending.js";
+
+export type EventOf<Type extends JournalEvent["type"]> = Extract<JournalEvent, { type: Type }>;
+export type Mode = EventOf<"session">["mode"];
+
+export interface SessionHeader {
+  id: string;
+  mode: Mode;
+  title: string;
+  task: string;
+  createdAt: string;
+}
+
+/** One stretch of running. */
+export interface Segment {
+  startedAt: string;
+  /** The time of its last event so far. */
+  finishedAt: string;
+  /** Null while it runs, and for good if a crash cut it. */
+  ending: Ending | null;
+}
+
+export interface Counters {
+  /** Replies, format errors included. */
+  steps: number;
+  /** Answered calls: the steps, and a chat's summaries. */
+  calls: number;
+  retries: number;
+  commands: number;
+  failedCommands: number;
+  formatErrors: number;
+  declined: number;
+  truncatedReplies: number;
+  unmeteredCalls: number;
+}
+
+/** Where the conversation stands, and so what the loop does next. */
+export type Position =
+  | { kind: "awaiting_reply" }
+  | { kind: "replied"; reply: ModelReply }
+  | { kind: "command_started"; reply: ModelReply | null }
+  | { kind: "submitted"; submission: string };
+
+/** The fold over a journal. It is updated in place by each event, and is for reading only. */
+export interface SessionState {
+  /** Null for an empty journal. */
+  header: SessionHeader | null;
+  /** The full history. */
+  messages: Message[];
+  /** What the model is sent: the history since the last summary, in the strict turns that some providers demand. */
+  context: Message[];
+  totals: Totals;
+  /** The known part of the cost. */
+  spentUsd: number;
+  /** The charges whose cost is still unknown, by the index of their event. Empty when `spentUsd` is the whole cost. */
+  unpriced: Map<number, { model: string | null; usage: Usage | null }>;
+  counters: Counters;
+  /** The run's clock at its last event. */
+  elapsedMs: number;
+  eventCount: number;
+  /** The time of the last event. */
+  updatedAt: string | null;
+  segments: Segment[];
+  /** This and the next three are as the last segment started. */
+  model: string | null;
+  limits: Limits | null;
+  settings: Record<string, unknown>;
+  outside: boolean;
+  /** As last sent. */
+  tokenCap: TokenCap | null;
+  /** Null while a segment is open, after a crash, and once a further user message awaits its answer. */
+  ending: Ending | null;
+  position: Position;
+  formatErrorsInARow: number;
+  /** Attempts at the call in progress. */
+  attempts: number;
+  /** Requests that have had neither a reply nor a failure. */
+  openRequests: number;
+}
+
+export function emptyState(): SessionState {
+  return {
+    header: null,
+    messages: [],
+    context: [],
+    totals: emptyTotals(),
+    spentUsd: 0,
+    unpriced: new Map(),
+    counters: {
+      steps: 0,
+      calls: 0,
+      retries: 0,
+      commands: 0,
+      failedCommands: 0,
+      formatErrors: 0,
+      declined: 0,
+      truncatedReplies: 0,
+      unmeteredCalls: 0,
+    },
+    elapsedMs: 0,
+    eventCount: 0,
+    updatedAt: null,
+    segments: [],
+    model: null,
+    limits: null,
+    settings: {},
+    outside: false,
+    tokenCap: null,
+    ending: null,
+    position: { kind: "awaiting_reply" },
+    formatErrorsInARow: 0,
+    attempts: 0,
+    openRequests: 0,
+  };
+}
