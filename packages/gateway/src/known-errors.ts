@@ -41,7 +41,7 @@ export const BODY_MEANINGS: readonly (readonly [Meaning, RegExp])[] = [
   ["declined", /requires moderation|(input|prompt|content) was flagged/i], // OpenRouter, OpenAI
 
   ["bad_key", /invalid_api_key|authentication_?error|incorrect API key|API key not valid/i],
-  ["bad_key", /no_db_connection No connected db/], // LiteLLM with only a master key, as 400
+  ["bad_key", /No connected db/], // LiteLLM with only a master key, as 400
 
   ["not_served", /model_not_found|invalid model name|not a valid model|unknown model|model not exist/i],
   ["not_served", /\bmodel\b\W+\S+ (does not exist|(was |is )?not found)/i],

@@ -1,0 +1,143 @@
+import { expect, test } from "vitest";
+import { event, KEY, ok, once, raw, refuses, stream } from "../test/wire.js";
+
+const SOON = { "retry-after-ms": "1" };
+
+test.each([
+  ["OpenAI's code", refuses(400, "Too long", { code: "context_length_exceeded" })],
+  ["OpenAI's words", refuses(400, "Your input exceeds the context window of this model.")],
+  ["LiteLLM", refuses(400, "litellm.ContextWindowExceededError: litellm.BadRequestError", { code: "400" })],
+  [
+    "older vLLM",
+    raw(400, { object: "error", message: "This model's maximum context length is 4096 tokens.", code: 400 }),
+  ],
+  [
+    "DeepSeek, where the prompt alone is too long",
+    refuses(
+      400,
+      "maximum context length is 4096 tokens. You requested 13192 (5000 in the messages, 8192 in the completion)",
+    ),
+  ],
+  ["llama.cpp", refuses(400, "too big", { type: "exceed_context_size_error", n_prompt_tokens: 9, n_ctx: 8 })],
+  ["older llama.cpp", refuses(500, "too big", { type: "exceed_context_size_error" })],
+  [
+    "OpenRouter, with 200",
+    raw(200, { error: { code: 400, message: "This endpoint's maximum context length is 8 tokens" } }),
+  ],
+  ["OpenRouter, passing one on", refuses(400, "Provider returned error", { metadata: { raw: "prompt is too long" } })],
+  ["Anthropic", refuses(400, "prompt is too long: 213462 tokens > 200000 maximum")],
+  [
+    "Gemini",
+    raw(400, [{ error: { message: "The input token count (1196265) exceeds the maximum number of tokens" } }]),
+  ],
+  ["xAI", raw(400, { code: "Invalid argument", error: "This model's maximum prompt length is 131072" })],
+])("context overflow: %s", async (_name, responder) => {
+  const got = await once(responder, { maxRetries: 3 });
+  expect(got.kind).toBe("context_overflow");
+  expect(got.failed).toMatchObject([{ charge: null, unmetered: false }]);
+});
+
+const failure = (kind, category, affectsAllCalls, refusal = false) => ({ kind, category, affectsAllCalls, refusal });
+const badKey = failure("status-permanent", "authentication", true);
+const noCredit = failure("status-permanent", "quota", true);
+const noCreditInBody = failure("permanent-pattern", "quota", true);
+const notServed = failure("status-permanent", "permanent", true);
+const rejected = failure("status-permanent", "permanent", false);
+const declined = failure("status-permanent", "permanent", false, true);
+
+test.each([
+  ["401", refuses(401, "no"), badKey],
+  ["403", refuses(403, "no"), badKey],
+  ["Gemini's bad key", raw(400, [{ error: { code: 400, message: "API key not valid." } }]), badKey],
+  ["LiteLLM's bad key", refuses(400, "No connected db.", { type: "no_db_connection", code: "400" }), badKey],
+  ["a bad key with 200", stream(event({ error: { code: 401, message: "no" } })), badKey],
+  ["moderation", refuses(403, "m requires moderation. Your input was flagged"), declined],
+  ["a content policy", refuses(400, "no", { code: "content_policy_violation" }), declined],
+  ["402", refuses(402, "no"), noCredit],
+  ["OpenAI's quota", refuses(429, "no", { type: "insufficient_quota", code: null }), noCreditInBody],
+  ["OpenAI's balance", refuses(429, "no", { code: "credit_balance_exhausted" }), noCreditInBody],
+  ["OpenAI's project limit", refuses(429, "no", { code: "project_spend_limit_exceeded" }), noCreditInBody],
+  ["LiteLLM's budget", refuses(429, "no", { type: "budget_exceeded" }), noCreditInBody],
+  ["older LiteLLM's budget", refuses(400, "no", { type: "budget_exceeded" }), noCredit],
+  ["xAI's credit as 429", raw(429, { error: "Your team has used all available credits" }), noCreditInBody],
+  ["xAI's credit as 403", raw(403, { error: "Your team has used all available credits" }), noCredit],
+  ["Anthropic's limit as 400", refuses(400, "You have reached your specified API usage limits."), noCredit],
+  ["Anthropic's limit as 429", refuses(429, "Monthly spend limit reached"), noCreditInBody],
+  [
+    "a prompt over the tokens a minute",
+    refuses(429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 90000."),
+    failure("permanent-pattern", "quota", false),
+  ],
+  ["404", raw(404, { detail: "Not Found" }), notServed],
+  ["LiteLLM's unknown model", refuses(400, "/chat/completions: Invalid model name passed in model=m."), notServed],
+  ["OpenRouter's unknown model", refuses(400, "m is not a valid model ID"), notServed],
+  ["a missing model", refuses(400, "The model `m` does not exist"), notServed],
+  ["a redirect", raw(308, "", { location: "/v2/chat/completions" }), notServed],
+  ["400", refuses(400, "no"), rejected],
+  ["413", raw(413, "<html>Request Entity Too Large</html>"), rejected],
+  [
+    "a reasoning level that the model lacks",
+    refuses(400, "'minimal' is unsupported", { param: "reasoning_effort" }),
+    rejected,
+  ],
+  [
+    "a cap under the thinking budget",
+    refuses(400, "`max_tokens` must be greater than `thinking.budget_tokens`"),
+    rejected,
+  ],
+  [
+    "a prompt echoed back",
+    raw(422, { detail: [{ loc: ["body"], msg: "bad", input: "maximum context length" }] }),
+    rejected,
+  ],
+  [
+    "advice not to retry",
+    refuses(500, "no", {}, { "x-should-retry": "false" }),
+    failure("permanent-pattern", "permanent", false),
+  ],
+])("not retried: %s", async (_name, responder, expected) => {
+  const got = await once([responder, ok], { maxRetries: 3 });
+  expect(got.failure).toMatchObject({ ...expected, retryable: false });
+  expect(got.types).toEqual(["request", "attempt_failed"]);
+  expect(got.failed).toMatchObject([{ charge: null, unmetered: false }]);
+});
+
+test.each([
+  ...[408, 409, 500, 502, 503, 504].map((status) => [
+    status,
+    raw(status, "<html>down</html>", SOON),
+    "status-retryable",
+  ]),
+  ["Anthropic's 529", refuses(529, "Overloaded", { type: "overloaded_error" }), "status-retryable"],
+  ["429", refuses(429, "Rate limit reached: too many tokens"), "rate-limit"],
+  ["429 with 200", raw(200, { error: { code: 429, message: "later" } }, SOON), "rate-limit"],
+  [
+    "Gemini's rate limit",
+    refuses(429, "You exceeded your current quota", { status: "RESOURCE_EXHAUSTED" }),
+    "rate-limit",
+  ],
+  [
+    "OpenRouter's calls in flight",
+    refuses(402, "no", { metadata: { reason: "in_flight_budget_exhausted" } }),
+    "rate-limit",
+  ],
+  ["an overload in a stream", stream(event({ error: { type: "overloaded_error" } }), SOON), "retryable-pattern"],
+  ["advice to retry", refuses(400, "no", {}, { "x-should-retry": "true" }), "retryable-pattern"],
+  ["an error that says nothing", raw(200, { error: "eh" }, SOON), "unknown-retryable"],
+])("retried until the retries run out: %s", async (_name, responder, kind) => {
+  const got = await once(responder, { maxRetries: 2 });
+  const category = kind === "unknown-retryable" ? "unknown" : "transient";
+  expect(got.failure).toMatchObject({ ...failure(kind, category, false), retryable: true });
+  expect(got.requests).toHaveLength(3);
+  expect(got.failed.map(({ unmetered }) => unmetered)).toEqual([false, false, false]);
+});
+
+test("error text is one short line with no key in it, wherever the key falls", async () => {
+  for (const padding of [0, 965]) {
+    const got = await once(refuses(401, `${"x".repeat(padding)}${KEY}\n\u001b[2J${"y".repeat(5000)}`));
+    for (const text of [got.failure.message, got.failed[0].error]) {
+      expect(text).toMatch(/^The gateway answered 401: x*\[masked\][ -~]*…$/);
+      expect(text.length).toBeLessThan(1100);
+    }
+  }
+});
