@@ -1,4 +1,5 @@
-import { lineEnd, type Opener, readScript, skipBlock } from "./fences.js";
+import { type Opener, readScript, skipBlock } from "./fences.js";
+import { lineEnd, withUnixLineEnds } from "./lines.js";
 
 /** The blocks of a reply that could run, thinking left out. */
 export interface Blocks {
@@ -18,7 +19,7 @@ const INFO = /[^`\n]*/y;
 
 /** Finds the blocks in a reply, in time linear in its length. */
 export function findBlocks(reply: string): Blocks {
-  return new Scan(reply.includes("\r") ? reply.split("\r\n").join("\n") : reply).run();
+  return new Scan(withUnixLineEnds(reply)).run();
 }
 
 class Scan {

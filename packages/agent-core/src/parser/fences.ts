@@ -1,3 +1,4 @@
+import { dedent, indentOf, lineEnd } from "./lines.js";
 import { ShellLexer } from "./shell-lexer.js";
 
 /** The line that opens a block. */
@@ -35,13 +36,15 @@ export function readScript(text: string, opener: Opener): BlockEnd {
     end = lineEnd(text, start);
     if (start === end && lexer.awaitedDelimiter !== "") continue;
     const line = text.slice(start, end);
+    // A body that stands left of its fence was not indented with it.
     if (margin === undefined && /\S/.test(line)) margin = Math.min(opener.indent, indentOf(line));
     const isCode = lexer.awaitedDelimiter === undefined && !lexer.isInString;
     const found = lexer.awaitedDelimiter === undefined ? fenceOn(line) : null;
     holdsFences ||= isCode && found?.isBare === false;
     if (found && canClose(found, opener)) {
       if (found.isBare && innerBlocks === 0) {
-        return { kind: "closed", body: dedent(text.slice(opener.bodyStart, start), margin), holdsFences, next: end };
+        const body = dedent(text.slice(opener.bodyStart, start - 1), margin ?? 0);
+        return { kind: "closed", body, holdsFences, next: end };
       }
       // No script has a line like this, so the model forgot to close its block and has begun another.
       if (isCode && opener.label !== "" && !found.isBare) return { kind: "unclosed", next: start };
@@ -87,21 +90,4 @@ function fenceOn(line: string): FenceLine | null {
 
 function canClose({ fence }: FenceLine, opener: Opener): boolean {
   return fence[0] === opener.fence[0] && fence.length >= opener.fence.length;
-}
-
-export function lineEnd(text: string, from: number): number {
-  const end = text.indexOf("\n", from);
-  return end === -1 ? text.length : end;
-}
-
-function indentOf(line: string): number {
-  let width = 0;
-  while (line[width] === " " || line[width] === "\t") width++;
-  return width;
-}
-
-/** Also drops the last line end. */
-function dedent(body: string, margin = 0): string {
-  const lines = body.slice(0, -1);
-  return margin === 0 ? lines : lines.replace(new RegExp(`(^|\\n)[ \\t]{1,${margin}}`, "g"), "$1");
 }
