@@ -1,8 +1,8 @@
 export { copyTree } from "./copy-tree.js";
 export { createDurably, syncDirectory, writeDurably } from "./durable.js";
-export { LITTER } from "./exclude.js";
+export { excluderFor, LITTER } from "./exclude.js";
 export { astraHome } from "./home.js";
-export { systemPath } from "./names.js";
+export { decodeName, systemPath } from "./names.js";
 export { removeTree } from "./remove-tree.js";
 export { sha256 } from "./sha256.js";
 export type { Tree } from "./tree.js";

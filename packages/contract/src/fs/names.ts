@@ -5,6 +5,7 @@ import { isUtf8 } from "node:buffer";
 const ESCAPED_BYTE = /([\udc80-\udcff])/u;
 const ESCAPE_BASE = 0xdc00;
 
+/** The bytes of a name or a link target, as a string that loses none of them. */
 export function decodeName(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
   return Array.from(bytes, (byte) => String.fromCharCode(byte < 0x80 ? byte : ESCAPE_BASE + byte)).join("");

@@ -1,0 +1,9 @@
+import { hashTree, type Tree } from "@astra/contract/fs";
+
+/** Hashes a workspace whose processes have ended. `verifyCandidate` grades nothing but what has this hash. */
+export function freezeCandidate(
+  dir: string,
+  options: { exclude?: readonly string[]; signal?: AbortSignal } = {},
+): Promise<Tree> {
+  return hashTree(dir, options);
+}

@@ -1,0 +1,104 @@
+import fs from "node:fs";
+import path from "node:path";
+import type { CommandResult, Shell, VerificationOutcome } from "@astra/contract";
+import type { ShellHandle } from "@astra/shell-env";
+import type { Job } from "./job.js";
+import { describeEnding, lastWords, MAX_OUTPUT_CHARS } from "./log.js";
+import { missingProgram, whyVerifierCannotRun } from "./not-found.js";
+import { readReport } from "./reports/read.js";
+import { literalPorts, takeTurn } from "./service/ports.js";
+import { awaitOutsideService, Service } from "./service/service.js";
+import { openCandidateShell, openVerifierShell } from "./shells.js";
+
+/** Setup is off the verifier's clock, but may not hang for ever. */
+const MIN_SETUP_SECONDS = 3600;
+
+export interface Grade {
+  outcome: VerificationOutcome;
+  report?: string;
+}
+
+/** Sets the copy up, starts its service and runs the verifier. Throws for trouble that is the infrastructure's. */
+export async function gradeCopy(job: Job): Promise<Grade> {
+  const shell = job.setupCommand || job.settings.startCommand ? await openCandidateShell(job) : undefined;
+  let endTurn: (() => Promise<void>) | undefined;
+  try {
+    const reason = shell && (await setUp(job, shell));
+    if (reason) return { outcome: { kind: "candidate_fault", reason } };
+    const shared = literalPorts(job.settings).filter((port) => port !== job.ownPort);
+    endTurn = await takeTurn(shared, job.signal);
+    return await serveAndVerify(job, shell);
+  } finally {
+    // The port goes to the next cell only once the service has let go of it.
+    await (shell?.close() ?? Promise.resolve()).finally(endTurn);
+  }
+}
+
+/** Why the candidate could not be set up, if so. */
+async function setUp(job: Job, shell: Shell): Promise<string | undefined> {
+  const { setupCommand, settings } = job;
+  if (!setupCommand) return undefined;
+  const seconds = Math.max(MIN_SETUP_SECONDS, settings.timeoutSeconds);
+  const result = await runLogged(job, shell, "setup_command", setupCommand, seconds);
+  if (result.exitCode === 0) return undefined;
+  const program = await missingProgram(job, shell, setupCommand, result);
+  if (program) throw new Error(`setup_command could not run: ${program}: command not found.`);
+  return `setup_command ${describeEnding(result)} in the candidate's copy${lastWords(result)}`;
+}
+
+async function serveAndVerify(job: Job, shell: ShellHandle | undefined): Promise<Grade> {
+  const { startCommand, readinessUrl } = job.settings;
+  if (!shell || !startCommand || !readinessUrl) {
+    if (readinessUrl) await awaitOutsideService(job, readinessUrl);
+    return verify(job, async () => shell?.close());
+  }
+  const service = new Service(job, shell, startCommand, readinessUrl);
+  try {
+    const reason = await service.start();
+    return reason ? { outcome: { kind: "candidate_fault", reason } } : await verify(job, () => service.stop());
+  } finally {
+    await service.stop();
+  }
+}
+
+async function verify(job: Job, stopCandidate: () => Promise<void>): Promise<Grade> {
+  const { command, timeoutSeconds, report: name, format } = job.settings;
+  // Made only now, and under a random name, so that nothing can have left a report there.
+  const dir = fs.mkdtempSync(path.join(job.scratch, "report-"));
+  const file = path.join(dir, name);
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  const shell = await openVerifierShell(job, { dir, file });
+  let result: CommandResult;
+  let cannotRun: string | undefined;
+  try {
+    result = await runLogged(job, shell, "verifier", command, timeoutSeconds);
+    cannotRun = await whyVerifierCannotRun(job, shell, result);
+  } finally {
+    await shell.close();
+  }
+  // Nothing may be left that could write to the report while it is read.
+  await stopCandidate();
+  const blame = (problem: string): Grade => {
+    if (cannotRun) throw new Error(`The verifier could not run: ${cannotRun}${lastWords(result)}`);
+    if (job.settings.onNoReport === "infrastructure") throw new Error(`${problem}${lastWords(result)}`);
+    return { outcome: { kind: "candidate_fault", reason: `${problem}${lastWords(result)}` } };
+  };
+  if (result.exitCode === null) return blame(`The verifier timed out after ${timeoutSeconds} s (timeout_seconds)`);
+  if (format === "exit-code" && cannotRun) return blame("");
+  const read = await readReport(job, file, result.exitCode);
+  if ("outcome" in read) return read;
+  return blame(`The verifier ${describeEnding(result)} and left no valid report: ${read.problem}`);
+}
+
+async function runLogged(
+  { log, signal }: Job,
+  shell: Shell,
+  role: string,
+  command: string,
+  timeoutSeconds: number,
+): Promise<CommandResult> {
+  const result = await shell.run(command, { timeoutSeconds, maxOutputChars: MAX_OUTPUT_CHARS, signal });
+  signal?.throwIfAborted();
+  log.command(role, command, result);
+  return result;
+}

@@ -1,0 +1,25 @@
+import type { Log } from "./log.js";
+import type { VerifyOptions } from "./options.js";
+import type { Settings } from "./settings.js";
+
+/** One verification under way. Its paths are absolute, and `{{port}}` is filled in. */
+export interface Job extends Pick<VerifyOptions, "task" | "candidateSha256" | "setupCommand" | "sandbox" | "signal"> {
+  settings: Settings;
+  projectDir: string;
+  solutionDir: string;
+  protectedDirs: readonly string[];
+  scratch: string;
+  /** The throwaway copy of the candidate. */
+  copyDir: string;
+  /** The caller's environment, less its secrets. */
+  env: NodeJS.ProcessEnv;
+  token: string | undefined;
+  /** The value of `PORT`. */
+  port: number | undefined;
+  /** The port that `{{port}}` stood for, which this job already holds. */
+  ownPort?: number;
+  /** All that is masked, the token included. */
+  secrets: readonly string[];
+  tag: string;
+  log: Log;
+}

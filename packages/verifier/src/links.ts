@@ -1,0 +1,118 @@
+import fs from "node:fs";
+import path from "node:path";
+import { errorCode } from "@astra/contract";
+import { decodeName, systemPath } from "@astra/contract/fs";
+
+const MAX_HOPS = 40;
+/** These mean something else to each process: to the verifier, `/proc/self/cwd` is the project. */
+const PER_PROCESS = new Set(["/proc", "/dev/fd"]);
+
+interface Places {
+  candidateDir: string;
+  workspaceDir: string | undefined;
+  protectedDirs: readonly string[];
+}
+
+/** Where a link leads, as far as that exists and by its spelling from there on. */
+interface Route {
+  /** Null for a loop, or a way through something that the candidate may not use. */
+  end: string | null;
+  /** Whether every step was inside the candidate. */
+  stayed: boolean;
+  /** Whether `..` led out of the candidate, which means another place in the copy. */
+  climbed: boolean;
+}
+
+/** Decides what each of a candidate's links becomes in the copy: kept (true), left out (false), or a new target. */
+export function linkRule(places: Places): (link: string, target: string) => boolean | string {
+  let map: LinkMap | undefined;
+  return (link, target) => {
+    if (places.workspaceDir && readLink(`${places.workspaceDir}/${link}`) === target) return true;
+    map ??= new LinkMap(places);
+    return map.decide(link, target);
+  };
+}
+
+class LinkMap {
+  private readonly root: string;
+  // Folders are known by device and inode, which no other spelling, letter case or mount gets around.
+  private readonly protectedIds = new Set<string | undefined>();
+  private readonly parentIds = new Set<string | undefined>();
+
+  constructor({ candidateDir, protectedDirs }: Places) {
+    this.root = fs.realpathSync.native(candidateDir);
+    for (const dir of protectedDirs.filter((dir) => fs.existsSync(dir))) {
+      const real = fs.realpathSync.native(dir);
+      this.protectedIds.add(identityOf(real));
+      for (const parent of lineage(real)) this.parentIds.add(identityOf(parent));
+    }
+    for (const parent of lineage(this.root)) this.parentIds.add(identityOf(parent));
+    this.protectedIds.delete(undefined);
+    this.parentIds.delete(undefined);
+  }
+
+  decide(link: string, target: string): boolean | string {
+    const folder = path.dirname(`${this.root}/${link}`);
+    const { end, stayed, climbed } = this.follow(folder, target);
+    // What `name/..` means depends on what `name` is, and an excluded folder may come back as something else.
+    const backtracks = /(^|\/)(?!\.\.?\/)[^/]+\/(.*\/)?\.\.(\/|$)/s.test(target);
+    if (end === null) return stayed && !backtracks;
+    if (this.isInside(end)) return stayed && !backtracks ? true : path.relative(folder, end) || ".";
+    if (this.isProtected(end) || this.parentIds.has(identityOf(end))) return false;
+    return climbed || backtracks ? end : true;
+  }
+
+  /** Resolves a target as the system does, one name at a time. */
+  private follow(folder: string, target: string): Route {
+    const route = { stayed: true, climbed: false };
+    const namesOf = (text: string): string[] => (text.startsWith("/") ? ["/", ...text.split("/")] : text.split("/"));
+    const names = namesOf(target);
+    let [at, hops] = [folder, 0];
+    for (let name = names.shift(); name !== undefined; name = names.shift()) {
+      const next = path.resolve(at, name);
+      route.stayed &&= this.isInside(next);
+      route.climbed ||= name === ".." && at === this.root;
+      if (PER_PROCESS.has(next)) return { ...route, end: null };
+      const onward = readLink(next);
+      if (onward === undefined) at = next;
+      else if (++hops > MAX_HOPS || this.isProtected(at)) return { ...route, end: null };
+      else names.unshift(...namesOf(onward));
+    }
+    return { ...route, end: at };
+  }
+
+  private isInside(file: string): boolean {
+    return file === this.root || file.startsWith(`${this.root}/`);
+  }
+
+  private isProtected(file: string): boolean {
+    return !this.isInside(file) && lineage(file).some((dir) => this.protectedIds.has(identityOf(dir)));
+  }
+}
+
+/** A path and all its parents. */
+function lineage(file: string): string[] {
+  const paths = [file];
+  for (let at = file; at !== "/"; paths.push(at)) at = path.dirname(at);
+  return paths;
+}
+
+function readLink(file: string): string | undefined {
+  return unlessAbsent(() => decodeName(fs.readlinkSync(systemPath(file), "buffer")));
+}
+
+function identityOf(file: string): string | undefined {
+  const stats = unlessAbsent(() => fs.lstatSync(systemPath(file), { bigint: true }));
+  return stats && `${stats.dev}:${stats.ino}`;
+}
+
+const ABSENT = new Set(["ENOENT", "ENOTDIR", "EINVAL", "EACCES", "EPERM", "ELOOP", "ENAMETOOLONG", "EILSEQ"]);
+
+function unlessAbsent<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if (ABSENT.has(errorCode(error) ?? "")) return undefined;
+    throw error;
+  }
+}

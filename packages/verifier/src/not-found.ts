@@ -1,0 +1,73 @@
+// A missing toolchain says nothing about a candidate, and a file that the candidate failed to write says a lot.
+// Both end in exit code 127 or an ordinary failure, so only what the shell printed can tell them apart.
+import path from "node:path";
+import type { CommandResult, Shell } from "@astra/contract";
+import type { Job } from "./job.js";
+
+/** As bash, dash, `env` and `timeout` say it: who complains, and about which program. */
+const NOT_FOUND = [
+  /^(?<source>[^:\n]+): (?:line \d+: |\d+: )?(?:exec: )?(?<name>[^\s:]+): (?:command )?not found$/gm,
+  /^(?<source>[^:\n]+): (?:line \d+: )?(?<name>\/[^\s:]+): No such file or directory$/gm,
+  /^(?<source>\S*(?:env|timeout|nohup)): (?:failed to run command )?['‘]?(?<name>[^\s:'’]+)['’]?: No such file/gm,
+];
+const CANNOT_RUN = /: (?<name>[^:\n]+): (?:No such file|Permission denied|Is a directory|cannot execute|not found)/;
+const MAX_PROBES = 5;
+
+/** Why the verifier could not run at all, or undefined if it did, or if that is the candidate's doing. */
+export async function whyVerifierCannotRun(job: Job, shell: Shell, result: CommandResult): Promise<string | undefined> {
+  const { command } = job.settings;
+  const isVerifierScript = (source: string): boolean =>
+    result.exitCode !== 0 && (source.startsWith(`${job.projectDir}/`) || /^(\.\/)?verifier\//.test(source));
+  const program = await missingProgram(job, shell, command, result, isVerifierScript);
+  if (program) return `${program}: command not found. Install it, or put it on the PATH`;
+  if (result.exitCode === 0) return undefined;
+  if (result.exitCode === 126 || result.exitCode === 127) {
+    if (failedOnCandidateFile(job, result)) return undefined;
+    return result.exitCode === 127 ? "a command was not found" : "a command could not be executed";
+  }
+  if (/^\S*python[\d.]*: No module named pytest$/m.test(result.output) && /-m\s*pytest/.test(command)) {
+    return "pytest is not installed";
+  }
+  const script = /: can't open file '([^'\n]+)'/.exec(result.output)?.[1];
+  const isVerifierFile = script?.startsWith(`${job.projectDir}/`) && !script.startsWith(`${job.copyDir}/`);
+  return isVerifierFile ? `${script} was not found` : undefined;
+}
+
+/** A program that the task's own `command` names, that the output says is missing, and that really is. */
+export async function missingProgram(
+  { copyDir, signal }: Job,
+  shell: Shell,
+  command: string,
+  { output, exitCode }: CommandResult,
+  isTaskScript: (source: string) => boolean = () => false,
+): Promise<string | undefined> {
+  const words = command.split(/[\s;&|()<>"'`]+/).filter(Boolean);
+  const named = NOT_FOUND.flatMap((pattern) => [...output.matchAll(pattern)]).flatMap(({ groups }) => {
+    const { source = "", name = "" } = groups ?? {};
+    // Any program may say of a mere file that there is none.
+    if (name.startsWith("/") && exitCode !== 127) return [];
+    return words.includes(name) || isTaskScript(source) ? [name] : [];
+  });
+  // Bash may have complained in another language.
+  const first = words.find((word) => word !== "exec" && !word.includes("="));
+  if (exitCode === 127 && first && /^[\w./+-]+$/.test(first)) named.push(first);
+  const isInstallable = (name: string): boolean =>
+    !name.includes("/") || (path.isAbsolute(name) && !name.startsWith(`${copyDir}/`));
+  for (const name of [...new Set(named)].filter(isInstallable).slice(0, MAX_PROBES)) {
+    const probe = `command -v -- '${name.replaceAll("'", "'\\''")}'`;
+    const { exitCode } = await shell.run(probe, { timeoutSeconds: 60, maxOutputChars: 1000, signal });
+    if (exitCode === 1) return name;
+  }
+  return undefined;
+}
+
+/** Whether the last thing said is that a file of the candidate's is missing or cannot be run. */
+function failedOnCandidateFile({ copyDir, settings }: Job, { output }: CommandResult): boolean {
+  const line = output.slice(-5000).trimEnd().split("\n").at(-1) ?? "";
+  const name = CANNOT_RUN.exec(line)?.groups?.name;
+  if (name === undefined) return false;
+  if (path.isAbsolute(name)) return name.startsWith(`${copyDir}/`);
+  const startsInCopy = /\b(cd|pushd)\s+(--\s+)?"?\$\{?ASTRA_CANDIDATE_DIR\b/.test(settings.command);
+  // A bare name is a program to look up, unless it is the script in `bash solve.sh`.
+  return startsInCopy && (name.includes("/") || /^(\S*\/)?bash: [^:]+: No such file/.test(line));
+}

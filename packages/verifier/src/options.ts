@@ -1,0 +1,39 @@
+import type { VerificationOutcome, VerificationSettings } from "@astra/contract";
+import type { Sandbox } from "@astra/shell-env";
+
+export interface VerifyOptions {
+  /** The frozen workspace. It is only read. */
+  candidateDir: string;
+  /** From `freezeCandidate`, called with the same `exclude`. */
+  candidateSha256: string;
+  /** Where the verifier's command runs. */
+  projectDir: string;
+  task: { id: string; version: number };
+  /** Without a `command`, `verifier/run_verifier.py` runs. */
+  settings?: Partial<VerificationSettings>;
+  exclude?: readonly string[];
+  /** Installs the candidate's dependencies in the copy. */
+  setupCommand?: string;
+  /** By default `solution` in the project. */
+  solutionDir?: string;
+  /** The task's starting workspace. Links that it has are the task's own, and stay wherever they lead. */
+  workspaceDir?: string;
+  /** More folders that the candidate may not link to, such as the suite and the output root. */
+  protectedDirs?: readonly string[];
+  /** By default this process's. */
+  env?: NodeJS.ProcessEnv;
+  /** Masked in all that is returned. Variables that hold one are not passed on. */
+  secrets?: readonly string[];
+  sandbox?: Sandbox;
+  /** Names this run on this machine, for `cleanUpAfter`. */
+  tag?: string;
+  signal?: AbortSignal;
+}
+
+export interface Verification {
+  outcome: VerificationOutcome;
+  /** What the setup, the service and the verifier printed, bounded in size. */
+  log: string;
+  /** JSON in the `astra` format, whatever the verifier wrote. Null without a valid report. */
+  report: string | null;
+}

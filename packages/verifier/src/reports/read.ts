@@ -1,0 +1,64 @@
+import { type Check, maskSecrets, type VerificationOutcome } from "@astra/contract";
+import type { Job } from "../job.js";
+import { maskData } from "../mask.js";
+import { parseJson, readAstraReport } from "./astra.js";
+import { readReportFile } from "./file.js";
+import { type Graded, gradeOf, invalid, type Reading } from "./reading.js";
+import { readReward } from "./reward.js";
+
+const MAX_TEXT_CHARS = 4000;
+
+type Context = Pick<Job, "settings" | "task" | "candidateSha256" | "secrets" | "log">;
+type Read = { outcome: VerificationOutcome; report: string } | { problem: string };
+
+/** What the verifier decided, and the JSON to keep of it, both with secrets masked. */
+export async function readReport(context: Context, file: string, exitCode: number): Promise<Read> {
+  const { settings, secrets, log } = context;
+  if (settings.format === "exit-code") return finish(context, gradeOf(exitCode === 0 ? 100 : 0));
+  const read = readReportFile(file);
+  if ("problem" in read) return read;
+  const result = await parse(context, read.text).catch((error): Read => {
+    if (error instanceof RangeError) return { problem: "it is nested too deeply" };
+    throw error;
+  });
+  if ("outcome" in result) return result;
+  log.note(`The report reads: ${shorten(maskSecrets(read.text, secrets))}`);
+  return { problem: shorten(maskSecrets(result.problem, secrets)) };
+}
+
+async function parse(context: Context, text: string): Promise<Read> {
+  const { format } = context.settings;
+  if (format === "junit") return finish(context, (await import("./junit.js")).readJunit(text));
+  if (format === "reward") return finish(context, readReward(text));
+  const parsed = parseJson(text);
+  if ("problem" in parsed) return finish(context, invalid(parsed.problem));
+  const masked = JSON.stringify(maskData(parsed.data, context.secrets));
+  const isClean =
+    masked === JSON.stringify(parsed.data) && !context.secrets.some((secret) => parsed.json.includes(secret));
+  return finish(context, readAstraReport(parsed.data, context), isClean ? parsed.json : `${masked}\n`);
+}
+
+// Masking comes before shortening, which could cut a secret in two.
+function finish(context: Context, reading: Reading, ownReport?: string): Read {
+  if (reading.kind === "invalid") return { problem: reading.problem };
+  if (reading.kind === "verifier_error") {
+    const error = shorten(maskSecrets(reading.error, context.secrets));
+    return { outcome: { ...reading, error }, report: ownReport ?? "" };
+  }
+  const masked = { ...reading, checks: maskData(reading.checks, context.secrets) };
+  const checks = masked.checks.map(
+    (check): Check => (check.message ? { ...check, message: shorten(check.message) } : check),
+  );
+  return { outcome: { ...masked, checks }, report: ownReport ?? equivalentReport(context, masked) };
+}
+
+function equivalentReport({ task, candidateSha256 }: Context, { passed, score, checks }: Graded): string {
+  const identity = { taskId: task.id, taskVersion: task.version, candidateSha256 };
+  const grade = { status: passed ? "passed" : "failed", score: { percentage: score.percentage }, checks };
+  return `${JSON.stringify({ schemaVersion: 1, ...identity, ...grade }, null, 2)}\n`;
+}
+
+/** Results are read by the thousand, so they hold the start of a long text, and the report holds all of it. */
+function shorten(text: string): string {
+  return text.length > MAX_TEXT_CHARS ? `${text.slice(0, MAX_TEXT_CHARS)}…` : text;
+}

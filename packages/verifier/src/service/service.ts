@@ -1,0 +1,96 @@
+import type { CommandResult } from "@astra/contract";
+import type { ShellHandle } from "@astra/shell-env";
+import type { Job } from "../job.js";
+import { describeEnding, lastWords, MAX_OUTPUT_CHARS } from "../log.js";
+import { missingProgram } from "../not-found.js";
+import { isPortInUse, literalPorts, outwaitClosedConnections } from "./ports.js";
+import { whyNotReady } from "./readiness.js";
+
+/** Stays for a service that is put in the background, so that its output still reaches the log. */
+const WAIT_FOR_JOBS = "trap '[ $? -ne 0 ] || wait' EXIT; ";
+const ADDRESS_IN_USE = /address already in use|EADDRINUSE|address in use|AddrInUse/i;
+
+/** Throws unless a service that something else runs gets ready. */
+export async function awaitOutsideService({ settings, signal }: Job, url: string): Promise<void> {
+  const seconds = settings.readinessTimeoutSeconds;
+  const answer = await whyNotReady(url, seconds, signal);
+  if (answer === undefined) return;
+  throw new Error(`${url} was not ready within ${seconds} s (${answer}). Start that service, or add a start_command.`);
+}
+
+/** The candidate's service, run by `start_command` in the candidate's shell. */
+export class Service {
+  private running: Promise<CommandResult> | undefined;
+  private readonly ports: number[];
+
+  constructor(
+    private readonly job: Job,
+    private readonly shell: ShellHandle,
+    private readonly command: string,
+    private readonly readinessUrl: string,
+  ) {
+    this.ports = literalPorts(job.settings);
+  }
+
+  /** Resolves once it is ready, or with the reason why the candidate's never was. Throws for any other cause. */
+  async start(mayRetry = true): Promise<string | undefined> {
+    const { settings, signal, log } = this.job;
+    await this.requireFreePorts();
+    const { answer, failure } = await this.launch();
+    signal?.throwIfAborted();
+    if (answer === undefined) return undefined;
+    if (!failure) {
+      const result = await this.stopAndLog();
+      const waited = `${settings.readinessTimeoutSeconds} s (readiness_timeout_seconds)`;
+      return `The service was not ready within ${waited}: ${this.readinessUrl} gave ${answer}${result ? lastWords(result) : "."}`;
+    }
+    this.running = undefined;
+    log.command("start_command", this.command, failure);
+    const program = await missingProgram(this.job, this.shell, this.command, failure);
+    if (program) throw new Error(`start_command could not run: ${program}: command not found.`);
+    if (mayRetry && ADDRESS_IN_USE.test(failure.output) && (await outwaitClosedConnections(this.ports, signal))) {
+      log.note("Connections to an earlier service still held the port. Starting again.");
+      return this.start(false);
+    }
+    return `start_command ${describeEnding(failure)} before the service was ready${lastWords(failure)}`;
+  }
+
+  async stop(): Promise<void> {
+    await this.stopAndLog();
+  }
+
+  private async stopAndLog(): Promise<CommandResult | undefined> {
+    const { running } = this;
+    this.running = undefined;
+    await this.shell.close();
+    const result = await running;
+    if (result) this.job.log.command("start_command", this.command, result);
+    return result;
+  }
+
+  /** A command that fails ends the wait. One that succeeds may have left a daemon, which gets the full time. */
+  private async launch(): Promise<{ answer: string | undefined; failure?: CommandResult }> {
+    const { settings, signal } = this.job;
+    const failed = new AbortController();
+    const running = this.shell.run(WAIT_FOR_JOBS + this.command, {
+      timeoutSeconds: 0,
+      maxOutputChars: MAX_OUTPUT_CHARS,
+    });
+    this.running = running;
+    running.then(
+      ({ exitCode }) => exitCode !== 0 && failed.abort(),
+      () => failed.abort(),
+    );
+    const either = signal ? AbortSignal.any([signal, failed.signal]) : failed.signal;
+    const answer = await whyNotReady(this.readinessUrl, settings.readinessTimeoutSeconds, either);
+    return failed.signal.aborted ? { answer, failure: await running } : { answer };
+  }
+
+  /** Whatever listens there now would be graded in the candidate's place. */
+  private async requireFreePorts(): Promise<void> {
+    for (const port of this.ports) {
+      if (!(await isPortInUse(port))) continue;
+      throw new Error(`Port ${port} is already in use. Stop what listens there, or write {{port}} for a free one.`);
+    }
+  }
+}

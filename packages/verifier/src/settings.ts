@@ -1,0 +1,72 @@
+import { randomBytes } from "node:crypto";
+import path from "node:path";
+import { RequestError, VERIFIER_FORMATS, type VerificationSettings } from "@astra/contract";
+
+type Defaulted = "format" | "report" | "timeoutSeconds" | "onNoReport" | "readinessTimeoutSeconds";
+export type Settings = VerificationSettings & Required<Pick<VerificationSettings, Defaulted>>;
+
+const PORT_PLACEHOLDER = /\{\{\s*port\s*\}\}/g;
+const TEXTS_WITH_PORT = ["command", "startCommand", "baseUrl", "readinessUrl"] as const;
+
+/** Throws a `RequestError` for settings that cannot work in this environment, and returns warnings for the user. */
+export function checkVerification(settings: Partial<VerificationSettings>, env: NodeJS.ProcessEnv): string[] {
+  const { format, report, tokenEnv, startCommand, baseUrl, readinessUrl } = withDefaults(settings);
+  if (!VERIFIER_FORMATS.includes(format)) refuse("format", `must be one of ${VERIFIER_FORMATS.join(", ")}`);
+  if (path.isAbsolute(report) || report.split("/").includes("..") || /(^|\/)\.?$/.test(report)) {
+    refuse("report", `must be a file name such as "verifier-report.json", not "${report}"`);
+  }
+  checkUrl("base_url", baseUrl);
+  checkUrl("readiness_url", readinessUrl);
+  if (startCommand) {
+    if (!readinessUrl) refuse("start_command", "needs a readiness_url that answers 2xx once the service is up");
+    return [];
+  }
+  if (tokenEnv && !env[tokenEnv]) {
+    const remedy = `Export ${tokenEnv} with the service's token, or add a start_command, and Astra makes one up`;
+    refuse("token_env", `names ${tokenEnv}, which is not set. ${remedy}`);
+  }
+  const outside = readinessUrl ?? (baseUrl?.match(PORT_PLACEHOLDER) ? undefined : baseUrl);
+  if (!outside) return [];
+  return [
+    `Astra does not start the service at ${new URL(outside.replace(PORT_PLACEHOLDER, "0")).host}, so it cannot tie ` +
+      "that service to the candidate. Add [verification] start_command to grade the candidate's own.",
+  ];
+}
+
+export function withDefaults(settings: Partial<VerificationSettings>): Settings {
+  const format = settings.format ?? "astra";
+  const runsCandidateCode = format === "junit" || format === "exit-code";
+  const prefix = settings.tokenEnv?.match(/^(.+?)_(?:BEARER_)?TOKEN$/)?.[1];
+  return {
+    ...settings,
+    command: settings.command ?? 'python3 verifier/run_verifier.py --report "$ASTRA_VERIFIER_REPORT"',
+    format,
+    report: settings.report ?? "verifier-report.json",
+    timeoutSeconds: settings.timeoutSeconds ?? 3600,
+    onNoReport: settings.onNoReport ?? (runsCandidateCode ? "candidate" : "infrastructure"),
+    readinessTimeoutSeconds: settings.readinessTimeoutSeconds ?? 60,
+    baseUrlEnv: settings.baseUrlEnv ?? (prefix && `${prefix}_BASE_URL`),
+  };
+}
+
+export function tokenFor({ tokenEnv }: Settings, env: NodeJS.ProcessEnv): string | undefined {
+  return tokenEnv ? env[tokenEnv] || randomBytes(24).toString("hex") : undefined;
+}
+
+export function wantsPort(settings: Settings): boolean {
+  return TEXTS_WITH_PORT.some((key) => settings[key]?.match(PORT_PLACEHOLDER));
+}
+
+export function withPort(settings: Settings, port: number): Settings {
+  const filled = TEXTS_WITH_PORT.map((key) => [key, settings[key]?.replace(PORT_PLACEHOLDER, `${port}`)]);
+  return { ...settings, ...Object.fromEntries(filled) };
+}
+
+function checkUrl(key: string, url: string | undefined): void {
+  if (url === undefined || (/^https?:\/\//i.test(url) && URL.canParse(url.replace(PORT_PLACEHOLDER, "1")))) return;
+  refuse(key, `must be a URL such as "http://127.0.0.1:{{port}}/", not "${url}"`);
+}
+
+function refuse(key: string, problem: string): never {
+  throw new RequestError(`[verification] ${key} ${problem}.`);
+}

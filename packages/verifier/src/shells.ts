@@ -1,0 +1,64 @@
+import path from "node:path";
+import { openShell, type ShellHandle, type ShellOptions } from "@astra/shell-env";
+import type { Job } from "./job.js";
+
+const VERIFIER_ONLY = ["ASTRA_VERIFIER_REPORT", "ASTRA_PROJECT_DIR", "ASTRA_CANDIDATE_SHA256"];
+
+/** For the setup and the service, which are the candidate's code: they get the copy and nothing of the verifier's. */
+export function openCandidateShell(job: Job): Promise<ShellHandle> {
+  return openShell({
+    ...common(job),
+    cwd: job.copyDir,
+    variables: { ...sharedVariables(job), GIT_CEILING_DIRECTORIES: path.dirname(job.copyDir) },
+    access: { writable: [job.copyDir], hidden: [job.projectDir, job.solutionDir, ...job.protectedDirs] },
+  });
+}
+
+export function openVerifierShell(job: Job, report: { dir: string; file: string }): Promise<ShellHandle> {
+  return openShell({
+    ...common(job),
+    cwd: job.projectDir,
+    variables: {
+      ...sharedVariables(job),
+      ASTRA_CANDIDATE_SHA256: job.candidateSha256,
+      ASTRA_VERIFIER_REPORT: report.file,
+      ASTRA_PROJECT_DIR: job.projectDir,
+      GIT_CEILING_DIRECTORIES: path.dirname(job.copyDir),
+      PYTHONDONTWRITEBYTECODE: "1",
+    },
+    access: {
+      writable: [job.copyDir, report.dir],
+      readable: [job.projectDir],
+      // A project that is run by itself is also its own suite.
+      hidden: [job.solutionDir, ...job.protectedDirs].filter((dir) => dir !== job.projectDir),
+    },
+  });
+}
+
+function common({ env, tag, secrets, sandbox }: Job): Omit<ShellOptions, "cwd"> {
+  const inherited = Object.entries(env).filter(([name]) => !VERIFIER_ONLY.includes(name));
+  return { env: Object.fromEntries(inherited), tag, secrets, sandbox };
+}
+
+function sharedVariables({ settings, task, copyDir, token, port, env }: Job): Record<string, string> {
+  const { tokenEnv, baseUrl, baseUrlEnv } = settings;
+  return {
+    ASTRA_CANDIDATE_DIR: copyDir,
+    ASTRA_TASK_ID: task.id,
+    ASTRA_TASK_VERSION: `${task.version}`,
+    ...(port !== undefined && { PORT: `${port}` }),
+    ...(tokenEnv && token && { [tokenEnv]: token }),
+    ...(baseUrl && { ASTRA_BASE_URL: baseUrl }),
+    ...(baseUrl && baseUrlEnv && { [baseUrlEnv]: baseUrl }),
+    ...bypassProxyOnLoopback(env),
+  };
+}
+
+// Python and curl send even loopback requests to a proxy, whose error page would fail every check.
+function bypassProxyOnLoopback(env: NodeJS.ProcessEnv): Record<string, string> {
+  const hasProxy = Object.entries(env).some(([name, value]) => value && /^(https?|all)_proxy$/i.test(name));
+  const bypassed = [...new Set([env.no_proxy, env.NO_PROXY])].filter(Boolean);
+  if (!hasProxy || bypassed.includes("*")) return {};
+  const hosts = [...bypassed, "localhost,127.0.0.1,::1"].join(",");
+  return { no_proxy: hosts, NO_PROXY: hosts };
+}
