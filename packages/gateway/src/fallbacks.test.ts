@@ -34,9 +34,12 @@ test("many calls refused at once fall back one step, not one each", async () => 
   }
 });
 
-test("a server that blames the cap whatever is sent ends in a failure", async () => {
-  const got = await once(unsupported("max_tokens"), { maxRetries: 5 });
-  expect([got.failure.kind, got.requests.length]).toEqual(["status-permanent", 3]);
+test("a server that blames the cap whatever is sent ends in a failure, and later calls keep their cap", async () => {
+  const refusal = refuses(400, "reasoning_effort is not supported. Supported: max_tokens, stop");
+  const { call, requests } = await wire((response, { body }) => (body.reasoning_effort ? refusal : ok)(response));
+  expect((await call({ reasoning: "low", maxRetries: 5 })).failure.kind).toBe("status-permanent");
+  await call();
+  expect(requests.map(parameterOf)).toEqual(["max_tokens", "max_completion_tokens", "none", "max_tokens"]);
 });
 
 test("a schema error that names the cap falls back too", async () => {

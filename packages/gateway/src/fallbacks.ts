@@ -17,12 +17,20 @@ export class Refusals {
   ceiling = Number.POSITIVE_INFINITY;
   stream = false;
   cacheMarker = false;
+
+  add(other: Refusals): void {
+    this.capParameters = Math.max(this.capParameters, other.capParameters);
+    this.ceiling = Math.min(this.ceiling, other.ceiling);
+    this.stream ||= other.stream;
+    this.cacheMarker ||= other.cacheMarker;
+  }
 }
 
 /** Shapes the attempts of one call, and finds another shape when the server refuses one. */
 export class Fallbacks {
   /** The refusal that made this call ask for less than it wanted, for a reason that is not the model's. */
   shortage: Problem | undefined;
+  private readonly refused = new Refusals();
   private allowance = Number.POSITIVE_INFINITY;
   private allowanceCuts = 0;
   private room: number | "server's choice" | undefined;
@@ -30,10 +38,11 @@ export class Fallbacks {
   constructor(
     private readonly model: string,
     private readonly wantedCap: number,
-    private readonly refused: Refusals,
+    private readonly remembered: Refusals,
   ) {}
 
   shape(): RequestShape {
+    this.refused.add(this.remembered);
     const { refused, room = Number.POSITIVE_INFINITY } = this;
     const parameter = CAP_PARAMETERS[refused.capParameters];
     const cap =
@@ -41,6 +50,11 @@ export class Fallbacks {
         ? { parameter, value: Math.min(this.wantedCap, refused.ceiling, this.allowance, room) }
         : undefined;
     return { cap, stream: !refused.stream, cacheMarker: !refused.cacheMarker && CLAUDE_MODEL.test(this.model) };
+  }
+
+  /** Call on a reply. Only that proves a fallback: an error that merely names the cap must not lift it for every cell. */
+  remember(): void {
+    this.remembered.add(this.refused);
   }
 
   /** True if the next shape avoids `problem`. Each step asks for strictly less, so the steps come to an end. */
@@ -83,16 +97,15 @@ export class Fallbacks {
   private lowerCeiling(sent: TokenCap, evidence: string): boolean {
     const ceiling = ceilingIn(evidence) ?? 0;
     if (ceiling < 1 || ceiling >= sent.value) return false;
-    this.refused.ceiling = Math.min(this.refused.ceiling, ceiling);
+    this.refused.ceiling = ceiling;
     return true;
   }
 
   private dropRefusedPart({ cap, stream, cacheMarker }: RequestShape, evidence: string): boolean {
     const { refused } = this;
     if (cap && this.lowerCeiling(cap, evidence)) return true;
-    if (cap && blamesCap(evidence)) {
-      refused.capParameters = Math.max(refused.capParameters, CAP_PARAMETERS.indexOf(cap.parameter) + 1);
-    } else if (stream && REFUSES_STREAM.test(evidence)) refused.stream = true;
+    if (cap && blamesCap(evidence)) refused.capParameters++;
+    else if (stream && REFUSES_STREAM.test(evidence)) refused.stream = true;
     else if (cacheMarker && /cache_control/.test(evidence)) refused.cacheMarker = true;
     else return false;
     return true;

@@ -49,6 +49,7 @@ export function createGateway({ baseUrl, apiKey, prices = {}, env }: GatewayOpti
         transport,
         throttle: new Throttle(),
         refusals: new Refusals(),
+        hasKey: secrets.some(Boolean),
         chargeOf: (meter) => book.chargeOf(id, meter),
         clean,
       };

@@ -12,6 +12,7 @@ const DEFAULT_CAP = 8192;
 const DEFAULT_REASONING_CAP = 32768;
 /** Bounds a call that is always refused while others get through, since each of its refusals pauses them too. */
 const MAX_FREE_RETRIES = 20;
+const NO_KEY_HINT = " (no key was sent; if the gateway needs one, set ASTRA_GATEWAY_API_KEY)";
 const ABORTED: ModelOutcome = { kind: "aborted" };
 
 export interface ModelSettings {
@@ -30,6 +31,7 @@ export interface ModelLine {
   transport: Transport;
   throttle: Throttle;
   refusals: Refusals;
+  hasKey: boolean;
   chargeOf(meter: Meter): Promise<Charge>;
   /** Makes a server's words fit to show. */
   clean(text: string): string;
@@ -106,7 +108,7 @@ class Call {
       await this.reportFailed(result, "The request was stopped before its reply was whole");
       return ABORTED;
     }
-    // Other calls must hear of a rate limit or a refused parameter before anything is awaited.
+    // Other calls must hear of a rate limit before anything is awaited.
     const outcome = this.onProblem(result.problem, shape, slot);
     await this.reportFailed(result, result.problem.message);
     return outcome;
@@ -116,6 +118,7 @@ class Call {
     const { text, reasoning, truncated } = result;
     const { shortage } = this.fallbacks;
     this.line.throttle.succeeded();
+    this.fallbacks.remember();
     // A reply that ended by itself lost nothing to a lowered cap. One cut short by the account must not be scored.
     if (truncated && shortage) {
       await this.reportFailed(result, `The reply was cut off at ${cap?.value} tokens, all that the account allowed`);
@@ -145,7 +148,9 @@ class Call {
   }
 
   private giveUp(problem: Problem): ModelOutcome {
-    const message = this.line.clean(problem.message);
+    // LiteLLM can answer a missing key with a bare 500.
+    const mayNeedKey = !this.line.hasKey && (problem.meaning === "bad_key" || problem.error?.status === 500);
+    const message = this.line.clean(problem.message) + (mayNeedKey ? NO_KEY_HINT : "");
     if (problem.meaning === "overflow") return { kind: "context_overflow", message };
     return { kind: "failure", failure: failureOf(problem, message) };
   }
