@@ -1,0 +1,22 @@
+import type { Opening, Session } from "@astra/agent-core";
+import type { Ending, Limits } from "@astra/contract";
+import type { CellRun } from "../cell/cell-run.js";
+import type { Task } from "../plan/types.js";
+
+/** One stretch of an agent's work in a run's workspace. */
+export interface Stretch {
+  run: CellRun;
+  session: Session;
+  limits: Limits;
+  /** To be journalled with the segment. */
+  settings: Record<string, unknown>;
+}
+
+/** Something that turns a task's workspace into a candidate. */
+export interface Agent {
+  /** It can go on from its last step. Any other starts again on a fresh workspace. */
+  hasSteps: boolean;
+  opening(task: Task): Opening["messages"];
+  /** Journals one segment, and leaves no process running. */
+  work(stretch: Stretch): Promise<Ending>;
+}

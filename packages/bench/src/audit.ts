@@ -1,0 +1,99 @@
+import fs from "node:fs";
+import path from "node:path";
+import { type CellRecord, errorMessage, RUN_FILES } from "@astra/contract";
+import { sha256 } from "@astra/contract/fs";
+import { freezeCandidate } from "@astra/verifier";
+import { hashFile } from "./cell/run-folder.js";
+import { readSavedRun } from "./cell/saved-run.js";
+import { openRoot } from "./output-root.js";
+
+export interface Audit {
+  root: string;
+  /** The runs whose files were compared with the ledger. */
+  checked: number;
+  /** Runs that were under way, or killed, so that the ledger vouches for nothing of them yet. */
+  underWay: string[];
+  /** `path` is a run's, or that of a ledger file that belongs to none. */
+  findings: { path: string; problem: string }[];
+  /** Of every cell's record and of its files as they are now. Moving or copying the root does not change it. */
+  digest: string;
+}
+
+type Vouched = Pick<CellRecord, "runPath" | "evidence" | "candidateSha256">;
+
+/** Files that say something about a run, and so must not appear beside it unrecorded. */
+const TELLING_FILES = [RUN_FILES.result, RUN_FILES.verifierReport, RUN_FILES.patch];
+
+/** Compares every run with the hashes that the ledger holds for it. It needs no project and writes nothing. */
+export async function auditRoot(given: string, { signal }: { signal?: AbortSignal } = {}): Promise<Audit> {
+  const ledger = openRoot(given);
+  const { root } = ledger;
+  const damage = await ledger.findDamage();
+  const findings = damage.map(({ file, problem, runPath }) => ({
+    path: runPath ?? file,
+    problem: `${file} is damaged: ${problem}`,
+  }));
+  const records = (await ledger.records()).toSorted((a, b) => (a.cellKey < b.cellKey ? -1 : 1));
+  const underWay: string[] = [];
+  const lines: unknown[] = [];
+  for (const record of records) {
+    const isUnderWay = record.status === "generating" || record.status === "verifying";
+    if (isUnderWay) underWay.push(record.runPath);
+    const grades = record.earlierGrades.map(({ path: runPath, evidence }) => ({
+      runPath,
+      evidence,
+      candidateSha256: null,
+    }));
+    const attempts = record.earlierAttempts.filter(({ status }) => status !== "generating" && status !== "verifying");
+    const seen = [];
+    for (const vouched of [...(isUnderWay ? [] : [record]), ...attempts, ...grades]) {
+      const { hashes, problems } = await inspect(root, vouched, signal);
+      findings.push(...problems.map((problem) => ({ path: vouched.runPath, problem })));
+      seen.push([vouched.runPath, hashes]);
+    }
+    const inputs = record.inputs && Object.entries(record.inputs).sort();
+    lines.push([record.cellKey, record.status, record.failureOwner, inputs, record.earlierAttempts.length, seen]);
+  }
+  const checked = records.filter(({ status }) => status !== "pending").length - underWay.length;
+  return { root, checked, underWay, findings, digest: sha256(JSON.stringify(["astra-audit/v1", lines])) };
+}
+
+async function inspect(
+  root: string,
+  vouched: Vouched,
+  signal?: AbortSignal,
+): Promise<{ hashes: (string | null)[][]; problems: string[] }> {
+  signal?.throwIfAborted();
+  const { runPath, evidence, candidateSha256 } = vouched;
+  const dir = path.join(root, runPath);
+  const hashes: (string | null)[][] = [];
+  const problems: string[] = [];
+  const compare = async (name: string, expected: string | null, read: () => Promise<string | null>): Promise<void> => {
+    try {
+      const found = await read();
+      if (found !== null || expected !== null) hashes.push([name, found]);
+      if (found === expected) return;
+      problems.push(
+        `${name} ${found === null ? "is missing" : expected === null ? "is not in the ledger" : "was changed"}`,
+      );
+    } catch (error) {
+      signal?.throwIfAborted();
+      problems.push(`${name} cannot be read: ${errorMessage(error)}`);
+    }
+  };
+  for (const name of [...new Set([...Object.keys(evidence), ...TELLING_FILES])].sort()) {
+    const file = path.join(dir, path.basename(name));
+    await compare(name, evidence[name] ?? null, async () =>
+      fs.lstatSync(file, { throwIfNoEntry: false })?.isFile() ? hashFile(file) : null,
+    );
+  }
+  if (candidateSha256 !== null) {
+    const options = { exclude: readSavedRun(dir)?.exclude, signal };
+    await compare(
+      RUN_FILES.workspace,
+      candidateSha256,
+      async () => (await freezeCandidate(path.join(dir, RUN_FILES.workspace), options)).sha256,
+    );
+  }
+  return { hashes, problems };
+}

@@ -1,0 +1,67 @@
+import type { Ending, Limits } from "@astra/contract";
+import type { Ledger } from "@astra/ledger";
+
+const MOST_EXHAUSTED_IN_A_ROW = 5;
+
+/** Decides whether more money may be spent: on the whole output root, and on each model. */
+export class Admission {
+  /** Why cells were held back, for the user. */
+  readonly reasons = new Set<string>();
+  readonly #ledger: Ledger;
+  readonly #budgetUsd: number;
+  readonly #stopped = new Map<string, string>();
+  readonly #exhaustedInARow = new Map<string, number>();
+  readonly #unpriced = new Set<string>();
+
+  constructor(ledger: Ledger, budgetUsd: number) {
+    this.#ledger = ledger;
+    this.#budgetUsd = budgetUsd;
+  }
+
+  /** Whether a cell that will call `model` may start. */
+  mayStart(model: string, limits: Limits): boolean {
+    const stopped = this.#stopped.get(model);
+    if (stopped) this.reasons.add(stopped);
+    return !stopped && this.beforeCall(model, limits) === null;
+  }
+
+  /** The ending for a run that must not call `model` again. */
+  beforeCall(model: string, limits: Limits): Ending | null {
+    if (this.#unpriced.has(model) && (this.#budgetUsd > 0 || limits.costUsd > 0)) {
+      const limit = this.#budgetUsd > 0 ? "budget" : "cost limit";
+      const remedy = `Set its "prices" in config.json, or run without the ${limit}`;
+      return this.#interrupt(
+        "unknown_cost",
+        `the cost of ${model} is unknown, so the ${limit} cannot be kept. ${remedy}`,
+      );
+    }
+    if (this.#budgetUsd > 0 && this.#ledger.spentUsd() >= this.#budgetUsd) {
+      return this.#interrupt("budget", `the budget of $${this.#budgetUsd} is spent. Raise --budget to go on`);
+    }
+    return null;
+  }
+
+  noteUnknownCost(model: string): void {
+    this.#unpriced.add(model);
+  }
+
+  noteEnding(model: string, ending: Ending): void {
+    if (ending.exitStatus === "Interrupted") return;
+    const failure = ending.exitStatus === "Error" ? ending.failure : undefined;
+    const inARow = failure?.retryable ? (this.#exhaustedInARow.get(model) ?? 0) + 1 : 0;
+    this.#exhaustedInARow.set(model, inARow);
+    if (!failure || this.#stopped.has(model)) return;
+    if (failure.affectsAllCalls) this.#stopped.set(model, `no more runs of ${model} were started: ${failure.message}`);
+    else if (inARow >= MOST_EXHAUSTED_IN_A_ROW) {
+      this.#stopped.set(
+        model,
+        `no more runs of ${model} were started, since ${inARow} in a row ran out of retries: ${failure.message}`,
+      );
+    }
+  }
+
+  #interrupt(cause: "budget" | "unknown_cost", error: string): Ending {
+    this.reasons.add(error);
+    return { exitStatus: "Interrupted", cause, error };
+  }
+}

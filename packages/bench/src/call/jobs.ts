@@ -1,0 +1,119 @@
+// Which of a plan's cells need work, and whether this process may take each when its turn comes.
+import { type CellRecord, cellKeyOf, errorCode, errorMessage, RequestError } from "@astra/contract";
+import type { CellChanges, Ledger } from "@astra/ledger";
+import { needsGateway } from "../agents/index.js";
+import { goingOn, settingAside } from "../cell/attempts.js";
+import { journalledUsd, peekJournal } from "../cell/journal.js";
+import { isReopened } from "../cell/limits.js";
+import { type CellOutcome, runCell } from "../cell/run-cell.js";
+import { identityOf } from "../plan/find-run.js";
+import { checkInputs } from "../plan/task.js";
+import type { Plan, PlannedCell } from "../plan/types.js";
+import type { Call, Needs } from "./call.js";
+import { workThrough } from "./scheduler.js";
+
+export interface Job {
+  cell: PlannedCell;
+  /** As it stood when the call began. */
+  record: CellRecord;
+  /** The call means to work on it. */
+  isWanted: boolean;
+  outcome?: CellOutcome;
+}
+
+/** A call with nothing left to generate needs no gateway, and one with nothing to do needs nothing. */
+export async function needsOf(plan: Plan, ledger: Ledger): Promise<Needs> {
+  const known = new Map((plan.makesNewRuns ? [] : await ledger.records()).map((record) => [record.cellKey, record]));
+  const open = plan.cells
+    .map((cell) => ({ cell, record: known.get(cellKeyOf(cell)) }))
+    .filter(({ cell, record }) => !record || needsWork(plan, cell, record));
+  return {
+    tasks: new Set(open.map(({ cell }) => cell.task)),
+    gateway: open.some(({ cell, record }) => needsGateway(cell) && (!record || generates(plan, cell, record))),
+  };
+}
+
+function needsWork(plan: Plan, cell: PlannedCell, record: CellRecord): boolean {
+  return record.status !== "completed" || generates(plan, cell, record);
+}
+
+/** Whether the cell's agent has still to work. */
+function generates({ root }: Plan, cell: PlannedCell, record: CellRecord): boolean {
+  if (cell.redo) return true;
+  if (record.candidateSha256 === null) return record.status !== "completed";
+  return cell.resume !== undefined && isReopened(cell, peekJournal(root, record));
+}
+
+export async function registerJobs({ plan, ledger }: Call): Promise<Job[]> {
+  const identities = plan.cells.map(identityOf);
+  try {
+    const records = await (plan.makesNewRuns ? ledger.registerAdHoc(identities) : ledger.register(identities));
+    return records.flatMap((record, index) => {
+      const cell = plan.cells[index];
+      return cell
+        ? [{ cell: { ...cell, repeatIndex: record.repeatIndex }, record, isWanted: needsWork(plan, cell, record) }]
+        : [];
+    });
+  } catch (error) {
+    if (errorCode(error) === undefined) throw error;
+    throw new RequestError(
+      `the output root ${plan.root} cannot be written (${errorMessage(error)}). Mend that, or name another with --bench-root`,
+    );
+  }
+}
+
+export async function runJobs(call: Call, jobs: Job[]): Promise<void> {
+  const { plan, ledger, signal } = call;
+  const toDo = jobs.filter(({ isWanted }) => isWanted);
+  call.emit({ type: "planned", root: plan.root, cells: jobs.length, toDo: toDo.length });
+  if (plan.budgetUsd > 0) await countKilledRuns(ledger);
+  const isPaused = (model: string): boolean => call.gateway?.client.isPaused(model) ?? false;
+  const schedule = { width: plan.concurrency, signal, laneOf: ({ cell }: Job) => cell.model, isPaused };
+  // A cell that another process held may since have been dropped by it.
+  for (let items = toDo; items.length > 0 && !signal.aborted; ) {
+    await workThrough({ ...schedule, items }, (job) => runJob(call, job));
+    items = items.filter(({ outcome, record }) => outcome?.kind === "held" && !ledger.holderOf(record.cellKey));
+  }
+}
+
+async function runJob(call: Call, job: Job): Promise<void> {
+  const { cell, record } = job;
+  const isFirstTry = job.outcome === undefined;
+  job.outcome = await runCell(call, cell, record, {
+    despiteDamage: cell.redo,
+    decide: (now) => decide(call, job, now),
+  });
+  if (job.outcome.kind !== "ended" && isFirstTry) call.emit({ type: "cell_skipped", record });
+  if (job.outcome.kind === "held" && cell.redo)
+    call.warn(`${record.runPath} was not redone, since another process is running it`);
+}
+
+/** What taking the cell changes, or null to leave it as it is. */
+function decide(
+  { plan, admission, gateway }: Call,
+  { cell, record: atStart }: Job,
+  now: CellRecord,
+): CellChanges | null {
+  const { inputs, settings } = cell.task;
+  if (cell.redo && now.sessionId === atStart.sessionId) return { ...settingAside(plan.root, now), inputs };
+  const willGenerate = generates(plan, { ...cell, redo: false }, now);
+  if (now.status === "completed" && !willGenerate) return null;
+  // A failure during this call was another process's try, and one try a call is enough.
+  if (now.status === "failed" && now.updatedAt !== atStart.updatedAt) return null;
+  // Another process may have started the cell from other inputs since this call checked them.
+  checkInputs([cell.task], [now]);
+  if (!willGenerate) return {};
+  if (needsGateway(cell) && !gateway) return null;
+  // A killed run is taken whatever it may spend: its processes must be ended, and it may have finished.
+  if (cell.model !== null && now.status !== "generating" && !admission.mayStart(cell.model, settings.limits))
+    return null;
+  return { ...goingOn(now), status: "generating", candidateSha256: null, resultPath: null, failureOwner: null, inputs };
+}
+
+/** A run that lost power has replies in its journal that no other file counts. */
+async function countKilledRuns(ledger: Ledger): Promise<void> {
+  for (const record of await ledger.records()) {
+    if (record.status !== "generating" || record.sessionId === null) continue;
+    ledger.publishSpending(record.sessionId, journalledUsd(ledger.root, record));
+  }
+}

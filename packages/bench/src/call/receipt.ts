@@ -1,0 +1,58 @@
+import { buildReceipt, checkReceiptPath, publishReceipt } from "@astra/agent-core";
+import { type CellRecord, cellKeyOf, type Ending, errorMessage, RequestError } from "@astra/contract";
+import type { Ledger } from "@astra/ledger";
+import { peekJournal } from "../cell/journal.js";
+import type { Plan } from "../plan/types.js";
+import type { Call } from "./call.js";
+import type { Job } from "./jobs.js";
+
+const ENGINE_FAILURE_EXIT_CODE = 21;
+
+/** Checks that a receipt can be issued, and returns the way to do it, which gives the receipt's exit code. */
+export function prepareReceipt(plan: Plan, ledger: Ledger, file: string): (call: Call, job: Job) => Promise<number> {
+  const [cell, ...others] = plan.cells;
+  if (!cell || others.length > 0) {
+    const remedy = "Give one task, agent, model, reasoning level and repeat";
+    throw new RequestError(`--result-file describes one run, and this call has ${plan.cells.length} cells. ${remedy}`);
+  }
+  const holder = plan.makesNewRuns ? null : ledger.holderOf(cellKeyOf(cell));
+  if (holder) {
+    throw new RequestError(
+      `--result-file: process ${holder.pid} on ${holder.host} is running this cell. Wait for it to end`,
+    );
+  }
+  const telemetryName = checkReceiptPath(file);
+  const provider = cell.agent === "astra" ? undefined : cell.agent;
+
+  return async (call, job) => {
+    const record = ledger.record(job.record.cellKey) ?? job.record;
+    const executor = peekJournal(plan.root, record);
+    const ending = endingOf(call, job, record, executor?.ending ?? null);
+    const built = buildReceipt({
+      runId: record.sessionId ?? record.cellKey,
+      ending,
+      executor,
+      telemetryName,
+      provider,
+    });
+    try {
+      await publishReceipt(file, built);
+      return built.exitCode;
+    } catch (error) {
+      call.warn(`the receipt for ${record.runPath} could not be published: ${errorMessage(error)}`);
+      return ENGINE_FAILURE_EXIT_CODE;
+    }
+  };
+}
+
+function endingOf(call: Call, { outcome }: Job, record: CellRecord, journalled: Ending | null): Ending {
+  const here = outcome?.kind === "ended" ? outcome.ending : null;
+  const reached = journalled?.exitStatus === "Error" || journalled?.exitStatus === "Interrupted" ? null : journalled;
+  // An outcome that the agent had reached beats a signal that came later.
+  if (here?.exitStatus === "Interrupted" && here.cause === "signal") return reached ?? here;
+  if (here) return here;
+  if (reached) return reached;
+  if (record.candidateSha256 !== null) return { exitStatus: "Error", error: "the run's journal cannot be read" };
+  const [heldBack] = call.admission.reasons;
+  return { exitStatus: "Interrupted", cause: heldBack ? "budget" : "signal", error: heldBack ?? "the run was stopped" };
+}

@@ -1,0 +1,57 @@
+// A redo takes three steps: record the old attempt, move its folder, name the new session. A record with no session
+// is one that stopped in between, and whoever takes it next finishes the job.
+import fs from "node:fs";
+import path from "node:path";
+import type { CellRecord } from "@astra/contract";
+import { syncDirectory } from "@astra/contract/fs";
+import type { CellChanges } from "@astra/ledger";
+import { newSessionId } from "../sessions.js";
+import type { CellRun } from "./cell-run.js";
+import { journalledUsd } from "./journal.js";
+
+/** What taking a cell changes, when it is to go on. */
+export function goingOn(record: CellRecord): CellChanges {
+  return record.sessionId === null && record.earlierAttempts.length === 0 ? { sessionId: newSessionId() } : {};
+}
+
+/** What taking a cell changes, when its attempt is to be set aside. */
+export function settingAside(root: string, record: CellRecord): CellChanges {
+  const { runPath, sessionId, status, candidateSha256, evidence, earlierAttempts } = record;
+  if (sessionId === null && (earlierAttempts.length > 0 || !fs.existsSync(path.join(root, runPath))))
+    return goingOn(record);
+  let number = earlierAttempts.length + 1;
+  while (fs.existsSync(path.join(root, `${runPath}.attempt-${number}`))) number++;
+  const attempt = {
+    runPath: `${runPath}.attempt-${number}`,
+    sessionId,
+    status,
+    candidateSha256,
+    evidence,
+    spentUsd: Math.max(record.spentUsd, journalledUsd(root, record)),
+    setAsideAt: new Date().toISOString(),
+  };
+  return {
+    status: "generating",
+    sessionId: null,
+    candidateSha256: null,
+    resultPath: null,
+    failureOwner: null,
+    error: null,
+    evidence: {},
+    spentUsd: 0,
+    earlierAttempts: [...earlierAttempts, attempt],
+    earlierGrades: [],
+  };
+}
+
+export async function finishSettingAside({ call, claim, folder }: CellRun): Promise<void> {
+  const attempt = claim.record.earlierAttempts.at(-1);
+  if (claim.record.sessionId !== null || !attempt) return;
+  const aside = path.join(call.ledger.root, attempt.runPath);
+  claim.assertHeld();
+  if (fs.existsSync(folder.dir) && !fs.existsSync(aside)) {
+    fs.renameSync(folder.dir, aside);
+    await syncDirectory(path.dirname(aside));
+  }
+  await claim.advance({ sessionId: newSessionId() });
+}

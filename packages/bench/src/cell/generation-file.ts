@@ -1,0 +1,92 @@
+import fs from "node:fs";
+import { runMetricsOf, type SessionState, trajectoryOf } from "@astra/agent-core";
+import {
+  type Conditions,
+  type Ending,
+  type GenerationFile,
+  generationFileSchema,
+  generationStatusOf,
+  RUN_FILES,
+  type RunMetrics,
+} from "@astra/contract";
+import { sha256 } from "@astra/contract/fs";
+import { type CellRun, conditionsOf, redoHint } from "./cell-run.js";
+import { jsonText } from "./run-folder.js";
+
+export interface Frozen {
+  sha256: string;
+  patch: Buffer | null;
+}
+
+export interface Generated {
+  generation: GenerationFile;
+  /** Null when the agent stopped in an earlier call. */
+  ending: Ending | null;
+  /** The known part of the cost. */
+  spentUsd: number;
+}
+
+/** For a run whose journal cannot be read: no count is known, and the cost least of all. */
+const UNREAD: Omit<RunMetrics, "exit_status" | "limit"> = {
+  ...{ steps: 0, n_calls: 0, n_retries: 0, commands: 0, failed_commands: 0, format_errors: 0, declined: 0 },
+  ...{ truncated_replies: 0, unmetered_calls: 0, elapsed_seconds: 0, prompt_tokens: 0, completion_tokens: 0 },
+  ...{ cached_tokens: 0, cache_write_tokens: 0, reasoning_tokens: 0, total_tokens: 0, last_context_tokens: 0 },
+  ...{ cost_usd: null, cost_source: "unknown" },
+};
+
+/** Writes what the agent did and used. `state` is null if the journal could not be read. */
+export async function recordGeneration(
+  run: CellRun,
+  state: Readonly<SessionState> | null,
+  ending: Ending,
+  frozen: Frozen | null,
+): Promise<Generated> {
+  const { claim, folder } = run;
+  const generation = generationOf(run, state, ending, frozen?.sha256 ?? null);
+  await folder.publish({
+    ...(state?.header && { [RUN_FILES.trajectory]: jsonText(trajectoryOf({ ...state, ending })) }),
+    ...(frozen?.patch && { [RUN_FILES.patch]: frozen.patch }),
+    [RUN_FILES.generation]: jsonText(generation),
+  });
+  await folder.vouchFor(RUN_FILES.journal);
+  await folder.vouchFor(RUN_FILES.agentLog);
+  return { generation, ending, spentUsd: state?.spentUsd ?? claim.record.spentUsd };
+}
+
+/** What was recorded when the candidate was frozen. If the ledger does not vouch for it, that is the run's error. */
+export function readGeneration(run: CellRun): Generated {
+  const { claim, folder } = run;
+  const file = folder.path(RUN_FILES.generation);
+  const { spentUsd } = claim.record;
+  const bytes = fs.existsSync(file) ? fs.readFileSync(file) : null;
+  if (bytes && sha256(bytes) === folder.evidence[RUN_FILES.generation]) {
+    return { generation: generationFileSchema.parse(JSON.parse(bytes.toString())), ending: null, spentUsd };
+  }
+  const ending: Ending = { exitStatus: "Error", error: `${file} is missing or was changed. ${redoHint(run)}` };
+  return { generation: generationOf(run, null, ending, claim.record.candidateSha256), ending, spentUsd };
+}
+
+function generationOf(
+  run: CellRun,
+  state: Readonly<SessionState> | null,
+  ending: Ending,
+  candidateSha256: string | null,
+): GenerationFile {
+  return {
+    schema: "astra-generation/v1",
+    status: generationStatusOf(ending),
+    error: "error" in ending ? (ending.error ?? null) : null,
+    sessionId: run.claim.record.sessionId ?? "",
+    candidateSha256,
+    ...(state ? runMetricsOf({ ...state, ending }) : { exit_status: ending.exitStatus, limit: null, ...UNREAD }),
+    finishedAt: new Date().toISOString(),
+    conditions: journalledConditions(run, state),
+  };
+}
+
+/** Those of the last stretch that ran, which may be an earlier call's. */
+function journalledConditions(run: CellRun, state: Readonly<SessionState> | null): Conditions {
+  const { limits, tokenCap, settings } = state ?? {};
+  const journalled = { ...Object(settings?.conditions), limits, tokenCap };
+  return generationFileSchema.shape.conditions.safeParse(journalled).data ?? conditionsOf(run);
+}

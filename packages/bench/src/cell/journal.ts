@@ -1,0 +1,17 @@
+import path from "node:path";
+import { readSession, type SessionState } from "@astra/agent-core";
+import { type CellRecord, RUN_FILES } from "@astra/contract";
+
+/** A run's journal as it stands, or null if it cannot be read. Whoever takes the cell reports that. */
+export function peekJournal(root: string, { runPath }: CellRecord): Readonly<SessionState> | null {
+  try {
+    return readSession(path.join(root, runPath, RUN_FILES.journal));
+  } catch {
+    return null;
+  }
+}
+
+/** A killed run has spent more than its record says. */
+export function journalledUsd(root: string, record: CellRecord): number {
+  return peekJournal(root, record)?.spentUsd ?? 0;
+}

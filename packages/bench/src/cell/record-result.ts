@@ -1,0 +1,77 @@
+import { cellStatusOf, RUN_FILES, type RunResult, runResultSchema, type Verdict } from "@astra/contract";
+import { runMetricsCsv } from "@astra/report";
+import { identityOf } from "../plan/find-run.js";
+import type { CellRun } from "./cell-run.js";
+import type { Generated } from "./generation-file.js";
+import { jsonText } from "./run-folder.js";
+
+/** What grading adds to a run's folder, and grading again replaces. */
+export const GRADE_FILES: readonly string[] = [
+  RUN_FILES.result,
+  RUN_FILES.metrics,
+  RUN_FILES.verifierReport,
+  RUN_FILES.verifierLog,
+];
+
+export function withoutGrade(evidence: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(evidence).filter(([name]) => !GRADE_FILES.includes(name)));
+}
+
+/** Writes the result, and then the record that vouches for it. */
+export async function recordResult(
+  run: CellRun,
+  { generation, spentUsd }: Generated,
+  verdict: Verdict,
+): Promise<RunResult> {
+  const { claim, folder } = run;
+  const { cellKey, displayKey, runPath } = claim.record;
+  const { id, version, type } = run.cell.task.project;
+  const { candidateSha256, conditions } = generation;
+  const result = runResultSchema.parse({
+    schema: "astra-run-result/v1",
+    task: { id, version, type },
+    cell: { cellKey, displayKey, ...identityOf(run.cell) },
+    generation,
+    verification: verdict,
+    artifacts: { runPath, candidateSha256 },
+    conditions,
+    finishedAt: new Date().toISOString(),
+  });
+  const ended = {
+    status: cellStatusOf(verdict),
+    candidateSha256,
+    resultPath: `${runPath}/${RUN_FILES.result}`,
+    failureOwner: verdict.failureOwner,
+    error: verdict.error,
+    spentUsd,
+  };
+  await folder.publish({
+    [RUN_FILES.result]: jsonText(result),
+    [RUN_FILES.metrics]: runMetricsCsv({ ...claim.record, ...ended }, result),
+  });
+  await folder.close();
+  await claim.release({ ...ended, evidence: folder.evidence });
+  return result;
+}
+
+/** Lets go of a cell that has no result yet, for a later call to go on with. */
+export async function recordInterruption(
+  run: CellRun,
+  { generation, spentUsd }: Generated,
+  error: string,
+): Promise<void> {
+  const { claim, folder } = run;
+  const { candidateSha256 } = generation;
+  const stopped = {
+    status: candidateSha256 === null ? "interrupted" : "candidate-frozen",
+    candidateSha256,
+    error,
+    spentUsd,
+  } as const;
+  // The record matters more than this row, and a full disk may have room for only one of them.
+  await folder
+    .publish({ [RUN_FILES.metrics]: runMetricsCsv({ ...claim.record, ...stopped }, generation) })
+    .catch(() => {});
+  await folder.close();
+  await claim.release({ ...stopped, evidence: folder.evidence });
+}

@@ -1,0 +1,84 @@
+import { createHash } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import { pipeline } from "node:stream/promises";
+import { RUN_FILES } from "@astra/contract";
+import { removeTree, sha256, writeDurably } from "@astra/contract/fs";
+import type { Claim } from "@astra/ledger";
+
+const STAGING_PREFIX = ".staging-";
+
+export const jsonText = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
+
+/**
+ * A run's folder, in the hands of one claim. Files come in through a staging folder of that claim's own. The next
+ * holder removes it, so a holder that was replaced cannot publish, even if it was suspended after checking its lease.
+ */
+export class RunFolder {
+  readonly dir: string;
+  readonly staging: string;
+  /** The hashes that the next record is to vouch for. */
+  evidence: Record<string, string>;
+  readonly #claim: Claim;
+
+  constructor(root: string, claim: Claim) {
+    this.dir = path.join(root, claim.record.runPath);
+    this.staging = path.join(this.dir, STAGING_PREFIX + claim.id);
+    this.evidence = { ...claim.record.evidence };
+    this.#claim = claim;
+  }
+
+  get workspace(): string {
+    return this.path(RUN_FILES.workspace);
+  }
+
+  path(name: string): string {
+    return path.join(this.dir, name);
+  }
+
+  /** Makes the folder, and shuts out every earlier holder. */
+  async open(): Promise<void> {
+    fs.mkdirSync(this.staging, { recursive: true });
+    const others = fs
+      .readdirSync(this.dir)
+      .filter((name) => name.startsWith(STAGING_PREFIX) && this.path(name) !== this.staging);
+    // Only after the listing: a holder that is still the holder now cannot have seen a successor's folder.
+    this.#claim.assertHeld();
+    for (const name of others) await removeTree(this.path(name));
+  }
+
+  async publish(files: Record<string, string | Uint8Array>): Promise<void> {
+    this.#claim.assertHeld();
+    const writes = Object.entries(files).map(async ([name, data]) => {
+      await writeDurably(this.path(name), data, { stagingDir: this.staging });
+      this.evidence[name] = sha256(data);
+    });
+    for (const write of await Promise.allSettled(writes)) {
+      if (write.status === "rejected") throw write.reason;
+    }
+  }
+
+  /** Adds a file that was written in place, such as the journal, to the evidence. */
+  async vouchFor(name: string): Promise<void> {
+    if (fs.existsSync(this.path(name))) this.evidence[name] = await hashFile(this.path(name));
+  }
+
+  /** Goes through the staging folder too, which is removed at the end. */
+  discard(...names: string[]): void {
+    for (const name of names) {
+      delete this.evidence[name];
+      if (!fs.lstatSync(this.path(name), { throwIfNoEntry: false })) continue;
+      fs.renameSync(this.path(name), path.join(fs.mkdtempSync(path.join(this.staging, "old-")), name));
+    }
+  }
+
+  close(): Promise<void> {
+    return removeTree(this.staging);
+  }
+}
+
+export async function hashFile(file: string): Promise<string> {
+  const hash = createHash("sha256");
+  await pipeline(fs.createReadStream(file), hash);
+  return hash.digest("hex");
+}

@@ -1,0 +1,67 @@
+// `project.json`: what a run was made from, and the settings that it goes on under when it is named alone.
+import fs from "node:fs";
+import path from "node:path";
+import { inputHashesSchema, RUN_FILES } from "@astra/contract";
+import { benchOverridesSchema } from "@astra/project";
+import * as z from "zod";
+import type { Task } from "../plan/types.js";
+import type { CellRun } from "./cell-run.js";
+import { hashFile, jsonText } from "./run-folder.js";
+
+const savedRunSchema = z.object({
+  schema: z.literal("astra-run-project/v1"),
+  id: z.string(),
+  version: z.int(),
+  type: z.enum(["brownfield", "greenfield"]),
+  hashes: inputHashesSchema,
+  /** Without these, the candidate could not be hashed again. */
+  exclude: z.array(z.string()),
+  origin: z.discriminatedUnion("kind", [
+    z.object({ kind: z.literal("project"), dir: z.string() }),
+    z.object({ kind: z.literal("ad-hoc"), dir: z.string().nullable() }),
+  ]),
+  settings: benchOverridesSchema,
+  baseUrl: z.string().nullable(),
+});
+export type SavedRun = z.infer<typeof savedRunSchema>;
+
+export function savedRunOf(
+  { project, settings, inputs, origin }: Task,
+  budgetUsd: number,
+  baseUrl: string | null,
+): SavedRun {
+  const { limits, maxTokens, maxRetries, requestTimeoutSeconds, sandbox } = settings;
+  return {
+    schema: "astra-run-project/v1",
+    id: project.id,
+    version: project.version,
+    type: project.type,
+    hashes: inputs,
+    exclude: [...project.exclude],
+    origin,
+    settings: { ...limits, maxTokens, maxRetries, requestTimeoutSeconds, sandbox: sandbox.kind, budgetUsd },
+    baseUrl,
+  };
+}
+
+/** Brings `project.json` up to date with the ledger after a regrade. One that was altered stays so, for the audit to find. */
+export async function noteVerifier({ claim, folder }: CellRun): Promise<void> {
+  const { inputs, evidence } = claim.record;
+  const saved = readSavedRun(folder.dir);
+  if (!saved || !inputs) return;
+  const text = jsonText({ ...saved, hashes: inputs });
+  const isVouchedFor = (await hashFile(folder.path(RUN_FILES.project))) === evidence[RUN_FILES.project];
+  // The second case is a rewrite that a crash kept out of the ledger.
+  const isRewritten = saved.hashes.verifier === inputs.verifier && claim.abandoned.length > 0;
+  if (isVouchedFor ? saved.hashes.verifier !== inputs.verifier : isRewritten)
+    await folder.publish({ [RUN_FILES.project]: text });
+}
+
+/** Null if it is missing or damaged. */
+export function readSavedRun(runDir: string): SavedRun | null {
+  try {
+    return savedRunSchema.parse(JSON.parse(fs.readFileSync(path.join(runDir, RUN_FILES.project), "utf8")));
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,87 @@
+import path from "node:path";
+import { type CellRecord, cellKeyOf, RequestError } from "@astra/contract";
+import { openLedger } from "@astra/ledger";
+import { adHocProject, type BenchOverrides, expandMatrix, loadSuite, selectTasks } from "@astra/project";
+import { findRun, identityOf } from "./find-run.js";
+import { checkInputs, taskOf } from "./task.js";
+import { DEFAULT_CONCURRENCY, type Plan, type PlannedCell, type Task } from "./types.js";
+
+export interface ProjectRequest {
+  /** A project, or a suite of them. */
+  dir: string;
+  outputRoot?: string;
+  overrides?: BenchOverrides;
+  /** Globs of task ids. */
+  tasks?: readonly string[];
+  /** Paths of runs to set aside and start afresh. */
+  redo?: readonly string[];
+}
+
+export interface AdHocRequest {
+  text?: string;
+  file?: string;
+  dir?: string;
+  outputRoot?: string;
+  overrides?: BenchOverrides;
+}
+
+export async function planProjects({
+  dir,
+  outputRoot,
+  overrides = {},
+  tasks: globs,
+  redo = [],
+}: ProjectRequest): Promise<Plan> {
+  const suite = await loadSuite(dir, { outputRoot });
+  const records = await openLedger(suite.outputRoot).records();
+  const tasks: Task[] = [];
+  for (const project of selectTasks(suite.projects, globs)) tasks.push(await taskOf(project, overrides));
+  checkInputs(tasks, records);
+  const redone = redo.map((runPath) => redoneCell(findRun(suite.outputRoot, records, runPath), tasks));
+  // A run's path already names its model, so a redo needs no matrix around it.
+  const hasMatrix = ({ settings }: Task): boolean => settings.models.length > 0 || !settings.agents.includes("astra");
+  const matrix = matrixOf(redone.length > 0 ? tasks.filter(hasMatrix) : tasks);
+  const cells = new Map([...redone, ...matrix, ...redone].map((cell) => [cellKeyOf(cell), cell]));
+  return {
+    root: suite.outputRoot,
+    cells: [...cells.values()],
+    makesNewRuns: false,
+    concurrency: overrides.concurrency ?? suite.concurrency ?? DEFAULT_CONCURRENCY,
+    budgetUsd: overrides.budgetUsd ?? suite.budgetUsd ?? 0,
+  };
+}
+
+export async function planAdHoc({ outputRoot = "bench", overrides = {}, ...source }: AdHocRequest): Promise<Plan> {
+  const root = path.resolve(outputRoot);
+  const project = await adHocProject({ ...source, outputRoot: root });
+  return {
+    root,
+    cells: matrixOf([await taskOf(project, overrides, { kind: "ad-hoc", dir: project.workspaceDir })]),
+    makesNewRuns: true,
+    concurrency: overrides.concurrency ?? DEFAULT_CONCURRENCY,
+    budgetUsd: overrides.budgetUsd ?? 0,
+  };
+}
+
+/** The cells that a call would work on, each with its record if it has one. */
+export async function missingCells(plan: Plan): Promise<{ cell: PlannedCell; record: CellRecord | undefined }[]> {
+  const records = plan.makesNewRuns ? [] : await openLedger(plan.root).records();
+  const byKey = new Map(records.map((record) => [record.cellKey, record]));
+  return plan.cells
+    .map((cell) => ({ cell, record: byKey.get(cellKeyOf(cell)) }))
+    .filter(({ cell, record }) => cell.redo || record?.status !== "completed");
+}
+
+export function matrixOf(tasks: readonly Task[]): PlannedCell[] {
+  const entries = tasks.map((task) => ({ project: task.project, settings: task.settings, task }));
+  return expandMatrix(entries).map((cell) => ({ ...identityOf(cell), task: cell.task }));
+}
+
+function redoneCell(record: CellRecord, tasks: readonly Task[]): PlannedCell {
+  const task = tasks.find(({ project }) => project.id === record.taskId && project.version === record.taskVersion);
+  if (task) return { ...identityOf(record), task, redo: true };
+  throw new RequestError(
+    `--redo: ${record.runPath} is a run of version ${record.taskVersion} of "${record.taskId}", which this call ` +
+      "does not load. Give --project that task's folder",
+  );
+}

@@ -1,0 +1,65 @@
+import { openingMessages } from "@astra/agent-core";
+import { type CellRecord, type InputHashes, RequestError } from "@astra/contract";
+import { type BenchOverrides, hashInputs, type Project, resolveSettings } from "@astra/project";
+import type { Origin, Task } from "./types.js";
+
+export async function taskOf(project: Project, overrides: BenchOverrides, origin?: Origin): Promise<Task> {
+  const settings = resolveSettings(project, overrides);
+  const { inputs } = await hashInputs(project);
+  const task: Task = { project, settings, inputs, origin: origin ?? { kind: "project", dir: project.dir } };
+  // Renders the template now, so that a wrong one is found before any run starts.
+  openingOf(task);
+  return task;
+}
+
+export function openingOf({ project, settings }: Task): ReturnType<typeof openingMessages> {
+  const { instruction, template, extensions } = project;
+  try {
+    return openingMessages({
+      mode: "bench",
+      task: instruction,
+      template: template?.text,
+      extensions,
+      limits: settings.limits,
+    });
+  } catch (error) {
+    throw error instanceof RequestError && template ? new RequestError(`${template.file}: ${error.message}`) : error;
+  }
+}
+
+const INPUT_NAMES: Record<keyof InputHashes, string> = {
+  instruction: "instruction",
+  workspace: "workspace",
+  setup: "exclude or setup_command",
+  verifier: "verifier",
+  template: "template",
+  extensions: "extensions",
+};
+
+export function changedInputs(now: InputHashes, before: InputHashes): (keyof InputHashes)[] {
+  return (Object.keys(INPUT_NAMES) as (keyof InputHashes)[]).filter((name) => now[name] !== before[name]);
+}
+
+export const taskKey = (id: string, version: number): string => `${version}/${id}`;
+
+/** Results of one task and version must all come from the same inputs, or they could not be compared. */
+export function checkInputs(
+  tasks: Iterable<Task>,
+  records: readonly CellRecord[],
+  mayChange?: keyof InputHashes,
+): void {
+  const byKey = new Map([...tasks].map((task) => [taskKey(task.project.id, task.project.version), task]));
+  for (const record of records) {
+    const task = byKey.get(taskKey(record.taskId, record.taskVersion));
+    if (!task || !record.inputs) continue;
+    const changed = changedInputs(task.inputs, record.inputs).filter((name) => name !== mayChange);
+    if (changed.length === 0) continue;
+    const raise = `raise [project] version in ${task.project.dir}/.astra/project.toml to run it as a new task`;
+    const remedy =
+      changed.join() === "verifier"
+        ? `Run astra regrade to grade the earlier runs again, or ${raise}`
+        : `Undo the change, or ${raise}`;
+    const what = changed.map((name) => INPUT_NAMES[name]).join(" and ");
+    throw new RequestError(`the ${what} of task "${record.taskId}" changed since ${record.runPath} was run. ${remedy}`);
+  }
+}

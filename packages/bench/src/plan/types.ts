@@ -1,0 +1,36 @@
+import type { CellIdentity, InputHashes } from "@astra/contract";
+import type { BenchOverrides, Project, RunSettings } from "@astra/project";
+
+/** Where a task came from, which is how `--resume` finds it again. */
+export type Origin = { kind: "project"; dir: string } | { kind: "ad-hoc"; dir: string | null };
+
+export interface Task {
+  project: Project;
+  settings: RunSettings;
+  inputs: InputHashes;
+  origin: Origin;
+}
+
+export interface PlannedCell extends CellIdentity {
+  task: Task;
+  /** Its attempt is to be set aside first. */
+  redo?: boolean;
+  /** It was named by its session id. `flags` are the settings given with that, which beat the saved ones. */
+  resume?: { flags: BenchOverrides };
+}
+
+/** What a call is to do. Making one checks the request and writes nothing. */
+export interface Plan {
+  root: string;
+  /** In the order to start them. */
+  cells: PlannedCell[];
+  /** Each cell is a new run, whatever the root already holds. */
+  makesNewRuns: boolean;
+  concurrency: number;
+  /** 0 is no limit. */
+  budgetUsd: number;
+  /** The gateway that a resumed run last used. */
+  savedUrl?: string;
+}
+
+export const DEFAULT_CONCURRENCY = 4;

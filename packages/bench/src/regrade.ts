@@ -1,0 +1,142 @@
+import fs from "node:fs";
+import path from "node:path";
+import { type CellRecord, errorMessage, RequestError, RUN_FILES, runResultSchema, type Verdict } from "@astra/contract";
+import { writeDurably } from "@astra/contract/fs";
+import { loadSuite, selectTasks } from "@astra/project";
+import { cleanUpAfter } from "@astra/verifier";
+import { type Call, type CallOptions, withCall } from "./call/call.js";
+import type { Job } from "./call/jobs.js";
+import { workThrough } from "./call/scheduler.js";
+import { withViews } from "./call/views.js";
+import type { CellRun } from "./cell/cell-run.js";
+import { GRADE_FILES, withoutGrade } from "./cell/record-result.js";
+import { runCell } from "./cell/run-cell.js";
+import { openRoot } from "./output-root.js";
+import { identityOf } from "./plan/find-run.js";
+import type { ProjectRequest } from "./plan/plan-bench.js";
+import { checkInputs, taskKey, taskOf } from "./plan/task.js";
+import { DEFAULT_CONCURRENCY, type Plan, type Task } from "./plan/types.js";
+import { type BenchOutcome, outcomeOf } from "./run-bench.js";
+
+type Grade = Pick<Verdict, "status" | "solvedScore">;
+
+export interface RegradeOutcome extends BenchOutcome {
+  /** Each run that was graded again. `before` is null if it had no grade yet. */
+  grades: { runPath: string; before: Grade | null; after: Grade }[];
+}
+
+/** Grades the frozen candidates of a project or suite with its verifiers as they are now. It calls no model. */
+export async function regrade(request: Omit<ProjectRequest, "redo">, options: CallOptions): Promise<RegradeOutcome> {
+  const { dir, outputRoot, overrides = {} } = request;
+  const suite = await loadSuite(dir, { outputRoot });
+  const ledger = openRoot(suite.outputRoot);
+  const records = await ledger.records();
+  const tasks = new Map<string, Task>();
+  for (const project of selectTasks(suite.projects, request.tasks)) {
+    tasks.set(taskKey(project.id, project.version), await taskOf(project, overrides));
+  }
+  checkInputs(tasks.values(), records, "verifier");
+  const started = records.flatMap((record): Job[] => {
+    const task = tasks.get(taskKey(record.taskId, record.taskVersion));
+    return task && record.inputs ? [{ cell: { ...identityOf(record), task }, record, isWanted: true }] : [];
+  });
+  if (started.length === 0) {
+    throw new RequestError(
+      `${ledger.root} has no run of these tasks at their present version. Name the output root with --bench-root`,
+    );
+  }
+  const jobs = started.filter(({ record }) => record.candidateSha256 !== null);
+  const concurrency = overrides.concurrency ?? suite.concurrency ?? DEFAULT_CONCURRENCY;
+  const plan: Plan = {
+    root: ledger.root,
+    cells: started.map(({ cell }) => cell),
+    makesNewRuns: false,
+    concurrency,
+    budgetUsd: 0,
+  };
+
+  return withCall(
+    plan,
+    ledger,
+    { tasks: new Set(jobs.map(({ cell }) => cell.task)), gateway: false },
+    options,
+    async (call) => {
+      call.emit({ type: "planned", root: ledger.root, cells: jobs.length, toDo: jobs.length });
+      const viewed = await withViews(call, () =>
+        workThrough({ items: started, width: concurrency, signal: call.signal }, (job) =>
+          job.record.candidateSha256 === null ? adoptVerifier(call, job) : gradeAgain(call, job),
+        ),
+      );
+      return { ...outcomeOf(call, jobs, viewed), grades: jobs.flatMap((job) => gradesOf(call, job)) };
+    },
+  );
+}
+
+async function gradeAgain(call: Call, job: Job): Promise<void> {
+  const decide = (now: CellRecord): object | null => (now.candidateSha256 === null ? null : {});
+  job.outcome = await runCell(call, job.cell, job.record, { decide, prepare: keepEarlierGrade });
+  if (job.outcome.kind !== "ended") call.emit({ type: "cell_skipped", record: job.record });
+}
+
+/** Copies the grade aside and records that, before anything of it is replaced. */
+async function keepEarlierGrade({ cell, claim, folder }: CellRun): Promise<void> {
+  const { runPath, evidence, earlierGrades, inputs } = claim.record;
+  const kept = GRADE_FILES.filter((name) => name in evidence && fs.existsSync(folder.path(name)));
+  const grades = [...earlierGrades];
+  if (inputs && kept.includes(RUN_FILES.result)) {
+    const gradeDir = `grades/${String(grades.length + 1).padStart(2, "0")}`;
+    fs.mkdirSync(folder.path(gradeDir), { recursive: true });
+    for (const name of kept) {
+      await writeDurably(folder.path(path.join(gradeDir, name)), fs.readFileSync(folder.path(name)), {
+        stagingDir: folder.staging,
+      });
+    }
+    grades.push({
+      path: `${runPath}/${gradeDir}`,
+      ...readGrade(folder.path(RUN_FILES.result)),
+      verifierSha256: inputs.verifier,
+      evidence: Object.fromEntries(Object.entries(evidence).filter(([name]) => kept.includes(name))),
+      replacedAt: new Date().toISOString(),
+    });
+  }
+  const ungraded = { status: "verifying", resultPath: null, failureOwner: null, error: null } as const;
+  await claim.advance({
+    ...ungraded,
+    inputs: cell.task.inputs,
+    evidence: withoutGrade(evidence),
+    earlierGrades: grades,
+  });
+}
+
+function readGrade(resultFile: string): Grade {
+  try {
+    const { status, solvedScore } = runResultSchema.parse(JSON.parse(fs.readFileSync(resultFile, "utf8"))).verification;
+    return { status, solvedScore };
+  } catch {
+    return { status: "error", solvedScore: "NA" };
+  }
+}
+
+/** A run with no candidate yet will meet the new verifier when it gets there. */
+async function adoptVerifier(call: Call, { cell, record }: Job): Promise<void> {
+  const { inputs } = cell.task;
+  try {
+    const taken = await call.ledger.claim(record.cellKey, {
+      decide: ({ status, resultPath, failureOwner, error, candidateSha256, inputs: before }) =>
+        candidateSha256 === null && before?.verifier !== inputs.verifier
+          ? { status, resultPath, failureOwner, error, inputs }
+          : null,
+    });
+    if (taken.kind !== "claimed") return;
+    for (const { id } of taken.claim.abandoned) await cleanUpAfter(id);
+    await taken.claim.release();
+  } catch (error) {
+    call.warn(`${record.runPath} still names the earlier verifier: ${errorMessage(error)}`);
+  }
+}
+
+function gradesOf({ ledger }: Call, { record, outcome }: Job): RegradeOutcome["grades"] {
+  if (outcome?.kind !== "ended" || !outcome.result) return [];
+  const before = ledger.record(record.cellKey)?.earlierGrades.at(-1) ?? null;
+  return [{ runPath: record.runPath, before, after: outcome.result.verification }];
+}

@@ -1,0 +1,42 @@
+import path from "node:path";
+import { readSession } from "@astra/agent-core";
+import { RUN_FILES } from "@astra/contract";
+import { folderHolder, type Ledger, openLedger } from "@astra/ledger";
+import { listSessionEntries, type SessionEntry, sessionFolder } from "./sessions.js";
+
+export type ListedSession = SessionEntry & {
+  /** `running`, `missing`, `damaged`, or how it last stopped. */
+  status: string;
+};
+
+/** Newest first. `unreadable` names the files that are not entries. */
+export function listSessions(home: string): { sessions: ListedSession[]; unreadable: string[] } {
+  const ledgers = new Map<string, Ledger>();
+  const statusOf = (entry: SessionEntry): string => {
+    try {
+      if (entry.mode !== "bench") return folderStatus(sessionFolder(home, entry.id), entry.mode);
+      const ledger = ledgers.get(entry.root) ?? openLedger(entry.root);
+      ledgers.set(entry.root, ledger);
+      return cellStatus(ledger, entry.cellKey, entry.id);
+    } catch {
+      return "damaged";
+    }
+  };
+  const { entries, unreadable } = listSessionEntries(home);
+  return { sessions: entries.map((entry) => ({ ...entry, status: statusOf(entry) })), unreadable };
+}
+
+function cellStatus(ledger: Ledger, cellKey: string, id: string): string {
+  const record = ledger.record(cellKey);
+  if (record?.sessionId !== id)
+    return record?.earlierAttempts.some(({ sessionId }) => sessionId === id) ? "redone" : "missing";
+  if (ledger.holderOf(cellKey)) return "running";
+  return record.status === "completed" || record.status === "failed" ? record.status : "interrupted";
+}
+
+function folderStatus(dir: string, mode: "chat" | "run"): string {
+  if (folderHolder(path.join(dir, "lease"))) return "running";
+  if (mode === "chat") return "saved";
+  const exitStatus = readSession(path.join(dir, RUN_FILES.journal)).ending?.exitStatus ?? "Interrupted";
+  return exitStatus === "Interrupted" ? "interrupted" : exitStatus === "Error" ? "failed" : "completed";
+}
