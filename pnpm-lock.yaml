@@ -62,6 +62,9 @@ importers:
       '@astra/gateway':
         specifier: workspace:*
         version: link:../../packages/gateway
+      '@astra/import':
+        specifier: workspace:*
+        version: link:../../packages/import
       '@astra/ledger':
         specifier: workspace:*
         version: link:../../packages/ledger
@@ -86,6 +89,10 @@ importers:
       string-width:
         specifier: ^8.3.0
         version: 8.3.0
+    devDependencies:
+      csv-parse:
+        specifier: ^7.0.3
+        version: 7.0.3
 
   packages/agent-core:
     dependencies:
@@ -153,6 +160,18 @@ importers:
       undici:
         specifier: ^7.30.5
         version: 7.30.5
+      zod:
+        specifier: 'catalog:'
+        version: 4.6.7
+
+  packages/import:
+    dependencies:
+      '@astra/contract':
+        specifier: workspace:*
+        version: link:../contract
+      '@astra/project':
+        specifier: workspace:*
+        version: link:../project
       zod:
         specifier: 'catalog:'
         version: 4.6.7

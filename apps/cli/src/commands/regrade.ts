@@ -1,0 +1,43 @@
+import { type RegradeOutcome, regrade } from "@astra/bench";
+import { parseBenchFlags } from "@astra/project";
+import type { BenchFlags } from "../flags.js";
+import { stoppable } from "../signals.js";
+import { plural } from "../terminal/numbers.js";
+import { printOutcome } from "../terminal/outcome.js";
+import { withProgress } from "../terminal/progress.js";
+import { renderTable } from "../terminal/table.js";
+import { print } from "../terminal/text.js";
+import { exitCodeOf } from "./bench.js";
+
+type Regraded = RegradeOutcome["grades"][number];
+
+const describe = (grade: Regraded["before"]): string => (grade ? `${grade.status} ${grade.solvedScore}` : "ungraded");
+
+export function regradeCommand(flags: BenchFlags & { project: string }): Promise<number> {
+  const request = {
+    dir: flags.project,
+    outputRoot: flags.benchRoot,
+    tasks: flags.tasks,
+    overrides: parseBenchFlags(flags),
+  };
+  return stoppable(async (signal) => {
+    const outcome = await withProgress({ quiet: flags.quiet, signal }, (onEvent) =>
+      regrade(request, { env: process.env, signal, onEvent }),
+    );
+    const changed = outcome.grades.filter(({ before, after }) => describe(before) !== describe(after));
+    if (changed.length > 0) {
+      const table = renderTable<Regraded>(
+        [
+          { title: "Run", value: ({ runPath }) => runPath },
+          { title: "Before", value: ({ before }) => describe(before) },
+          { title: "After", value: ({ after }) => describe(after) },
+        ],
+        changed,
+      );
+      print(table);
+    }
+    print(`${plural(outcome.grades.length, "run")} graded again, ${changed.length} changed.\n`);
+    printOutcome(outcome);
+    return exitCodeOf(outcome);
+  });
+}

@@ -1,0 +1,25 @@
+import path from "node:path";
+import { rebuildViews } from "@astra/bench";
+import { summarize } from "@astra/report";
+import { openInBrowser } from "../browser.js";
+import { printSummary } from "../terminal/leaderboard.js";
+import { print, printable, tell, warningLine } from "../terminal/text.js";
+
+export interface ReportFlags {
+  json?: boolean;
+  standalone?: string;
+  open?: boolean;
+}
+
+export async function reportCommand(given: string, { json, standalone, open }: ReportFlags): Promise<number> {
+  const { root, runs, reportPath, problems } = await rebuildViews(given);
+  const packed = standalone === undefined ? null : path.resolve(standalone);
+  const summary = summarize(runs);
+  const page = packed ?? reportPath;
+  if (json) print(JSON.stringify(summary, null, 2));
+  else printSummary(summary);
+  if (page && !json) print(`\nReport: ${printable(page)}`);
+  for (const problem of problems) tell(warningLine(problem));
+  if (page && open) await openInBrowser(page);
+  return problems.length > 0 ? 1 : 0;
+}

@@ -1,0 +1,95 @@
+import { type Command, Option } from "commander";
+
+/** How one agent runs. Values stay as typed: the libraries check them, and name the flag at fault. */
+export interface AgentFlags {
+  model?: string;
+  reasoning?: string;
+  steps?: string;
+  wall?: string;
+  cost?: string;
+  timeout?: string;
+  maxOutput?: string;
+  sandbox?: string;
+  maxTokens?: string;
+  maxRetries?: string;
+  requestTimeout?: string;
+  baseUrl?: string;
+  quiet?: boolean;
+  yes?: boolean;
+}
+
+export interface BenchFlags extends AgentFlags {
+  project?: string;
+  task?: string;
+  file?: string;
+  path?: string;
+  resume?: string;
+  agent?: string;
+  repeat?: string;
+  budget?: string;
+  concurrency?: string;
+  benchRoot?: string;
+  tasks?: string[];
+  dryRun?: boolean;
+  redo?: string[];
+  resultFile?: string;
+}
+
+export interface TopFlags extends BenchFlags {
+  cwd?: string;
+  sessions?: boolean;
+}
+
+const commaList = (value: string, earlier?: string): string => (earlier === undefined ? value : `${earlier},${value}`);
+export const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export function agentOptions(): Option[] {
+  return [
+    new Option("-m, --model <ids>", "model; a comma list in a bench run").argParser(commaList),
+    new Option("--reasoning <levels>", "reasoning effort; a comma list in a bench run (default: none)").argParser(
+      commaList,
+    ),
+    new Option("--steps <n>", "most model replies in a run; 0 is no limit (default: 60)"),
+    new Option("--wall <seconds>", "most time for a run (default: no limit)"),
+    new Option("--cost <usd>", "most cost for a run (default: no limit)"),
+    new Option("--timeout <seconds>", "most time for one command (default: 60)"),
+    new Option("--max-output <chars>", "most output kept from one command (default: 16000)"),
+    new Option("--sandbox <kind>", "auto, none, bubblewrap or container"),
+    new Option("--max-tokens <n>", "cap on one reply (default: 8192; 32768 with reasoning)"),
+    new Option("--max-retries <n>", "retries of a failed call (default: 5)"),
+    new Option("--request-timeout <seconds>", "most time to wait on the gateway (default: 300)"),
+    new Option("--base-url <url>", "the gateway (default: ASTRA_GATEWAY_BASE_URL, then config.json)"),
+    new Option("-q, --quiet", "print no progress"),
+    new Option("-y, --yes", "run commands without asking"),
+  ];
+}
+
+export function benchOptions(): Option[] {
+  return [
+    new Option("--project <dir>", "a project, or a suite of them"),
+    new Option("-t, --task <text>", "an ad-hoc task"),
+    new Option("-f, --file <file>", "an ad-hoc task, from a file"),
+    new Option("-p, --path <dir>", "an ad-hoc workspace, with its instruction.md or task.md"),
+    new Option("--agent <names>", "comma list of astra, reference, noop or a project's own (default: astra)").argParser(
+      commaList,
+    ),
+    new Option("--repeat <n>", "runs of each task and model (default: 1)"),
+    new Option("--budget <usd>", "most cost for the whole output root (default: no limit)"),
+    new Option("-j, --concurrency <n>", "runs at once (default: 4)"),
+    new Option("--bench-root <dir>", "the output root (default: bench, in the project)"),
+    new Option("--tasks <glob>", "only the tasks whose id matches").argParser(repeatable),
+    new Option("--dry-run", "list the cells that would run, and stop"),
+    new Option("--redo <runpath>", "set that attempt aside and run its cell afresh").argParser(repeatable),
+    new Option("--result-file <path>", "publish a receipt for a call of one cell"),
+  ];
+}
+
+export function addOptions(command: Command, options: readonly Option[]): Command {
+  for (const option of options) command.addOption(option);
+  return command;
+}
+
+/** `maxOutput` as the user typed it: `--max-output`. */
+export function flagName(key: string): string {
+  return `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}

@@ -1,0 +1,23 @@
+const GATEWAY = `
+The gateway is any OpenAI-compatible server: set ASTRA_GATEWAY_BASE_URL and ASTRA_GATEWAY_API_KEY.`;
+
+export const TOP_HELP = `
+Examples:
+  astra                                       chat in this folder
+  astra -m glm-5.2 -t "Write a prime sieve"   run one task in a fresh workspace
+  astra bench --project tasks -m a,b          compare two models on a suite
+  astra report tasks/bench --open             look at the results
+${GATEWAY}
+Each command has its own --help.`;
+
+export const BENCH_HELP = `
+Examples:
+  astra bench --project tasks -m a,b --reasoning low,high --repeat 3 --budget 20
+  astra bench --project tasks --agent reference,noop
+  astra bench -m a -p ./app -t "Make the tests pass"
+  astra bench --resume 20260301-101500-3f9a1c07be
+
+Run the same command again to go on from where it stopped.${GATEWAY}
+
+Exit codes: 0 every cell completed, whatever it scored; 1 a cell failed or was left undone;
+2 a wrong call or configuration; 130, 143 stopped by a signal.`;

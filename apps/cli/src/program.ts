@@ -1,0 +1,89 @@
+// The command line. Each command's code is loaded when it runs, so that --help starts as fast as Node does.
+import { Command, CommanderError, Option } from "commander";
+import manifest from "../package.json" with { type: "json" };
+import { addOptions, agentOptions, benchOptions, repeatable } from "./flags.js";
+import { BENCH_HELP, TOP_HELP } from "./help.js";
+
+/** Runs one command line, and returns its exit code. */
+export async function runProgram(args: readonly string[]): Promise<number> {
+  let exitCode = 0;
+  const program = buildProgram(async (command) => {
+    exitCode = await command;
+  });
+  try {
+    await program.parseAsync(args, { from: "user" });
+    return exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError && error.exitCode === 0) return 0;
+    return (await import("./exit.js")).reportError(error);
+  }
+}
+
+function buildProgram(run: (command: Promise<number>) => Promise<void>): Command {
+  const program = new Command("astra")
+    .description("A minimal AI coding agent, and a benchmark harness whose numbers can be trusted.")
+    .version(manifest.version)
+    .exitOverride()
+    .configureOutput({ outputError: () => {} })
+    .configureHelp({
+      subcommandTerm: (command) => `${command.name()} ${command.usage().replace("[options]", "").trim()}`,
+    })
+    .enablePositionalOptions();
+  const command = (name: string, description: string): Command => program.command(name).description(description);
+  const project = (): Option =>
+    new Option("--project <dir>", "a project, or a suite of them").default(".", "this folder");
+  const grading = (): Option[] => [
+    project(),
+    new Option("--tasks <glob>", "only the tasks whose id matches").argParser(repeatable),
+    new Option("-j, --concurrency <n>", "runs at once (default: 4)"),
+    new Option("--sandbox <kind>", "auto, none, bubblewrap or container"),
+    new Option("-q, --quiet", "print no progress"),
+  ];
+
+  addOptions(command("bench", "run the missing cells of a project or suite, or an ad-hoc task"), [
+    ...benchOptions(),
+    ...agentOptions(),
+  ])
+    .option("--resume <id>", "go on with that one run")
+    .addHelpText("after", BENCH_HELP)
+    .action(async (_flags, self: Command) =>
+      run((await import("./commands/bench.js")).benchCommand(self.optsWithGlobals())),
+    );
+  command("status [root]", "show how far an output root has come")
+    .option("--json", "print the record of every cell")
+    .action(async (root = "bench", flags) => run((await import("./commands/status.js")).statusCommand(root, flags)));
+  command("report [root]", "rebuild the report, and show the leaderboard")
+    .option("--json", "print the leaderboard and comparisons as JSON")
+    .option("--standalone <file>", "also pack the report and every run's page into one file")
+    .option("--open", "open it in the browser")
+    .action(async (root = "bench", flags) => run((await import("./commands/report.js")).reportCommand(root, flags)));
+  command("models", "list the gateway's models, with the prices that Astra knows")
+    .option("--base-url <url>", "the gateway")
+    .option("--json", "print JSON")
+    .action(async (_flags, self: Command) =>
+      run((await import("./commands/models.js")).modelsCommand(self.optsWithGlobals())),
+    );
+  addOptions(command("check", "find tasks whose grades could not be trusted, before money is spent"), grading())
+    .option("--repeat <n>", "runs of the reference and of noop (default: 3)")
+    .action(async (flags) => run((await import("./commands/check.js")).checkCommand(flags)));
+  addOptions(command("regrade", "grade frozen candidates again, with no model call"), grading())
+    .option("--bench-root <dir>", "the output root (default: bench, in the project)")
+    .action(async (flags) => run((await import("./commands/regrade.js")).regradeCommand(flags)));
+  command("audit [root]", "check every run against the ledger's hashes, and print the root's digest")
+    .option("--expect <digest>", "also fail unless the digest is this one")
+    .action(async (root = "bench", flags) => run((await import("./commands/audit.js")).auditCommand(root, flags)));
+  command("export [root]", "write runs in another tool's format")
+    .requiredOption("--format <name>", "atif, swebench, patch or jsonl")
+    .option("--out <path>", "where to write (default: astra-export/FORMAT)")
+    .action(async (root = "bench", flags) => run((await import("./commands/export.js")).exportCommand(root, flags)));
+
+  addOptions(program, [...agentOptions(), ...benchOptions().map((option) => option.hideHelp())])
+    .option("--cwd <dir>", "the folder that the assistant works in")
+    .option("--sessions", "list saved sessions, newest first")
+    .option("--resume <id>", "go on with a chat or a run")
+    .helpCommand(true)
+    .allowExcessArguments()
+    .addHelpText("after", TOP_HELP)
+    .action(async (flags) => run((await import("./commands/top.js")).topCommand(flags, program)));
+  return program;
+}

@@ -1,0 +1,36 @@
+import { describeComparison, type LeaderboardRow, type Summary } from "@astra/report";
+import { formatDuration, formatPercent, formatTokens, formatUsd } from "./numbers.js";
+import { type Column, renderTable } from "./table.js";
+import { oneLine, print, tell, warningLine } from "./text.js";
+
+const MOST_COMPARISONS = 10;
+
+const orNa = <T>(value: T | null, format: (value: T) => string): string => (value === null ? "NA" : format(value));
+const right = (title: string, value: (row: LeaderboardRow) => string): Column<LeaderboardRow> => ({
+  title,
+  value,
+  align: "right",
+});
+
+const COLUMNS: Column<LeaderboardRow>[] = [
+  { title: "Model", value: ({ label }) => label },
+  right("Solve rate", ({ solveRate }) => formatPercent(solveRate)),
+  right("95% interval", ({ interval }) =>
+    orNa(interval, ([low, high]) => `${Math.round(low * 100)}–${Math.round(high * 100)}%`),
+  ),
+  right("Solved", ({ solved, graded }) => `${solved}/${graded}`),
+  right("Ungraded", ({ ungraded }) => `${ungraded}`),
+  right("Score", ({ meanScore }) => orNa(meanScore, (score) => score.toFixed(1))),
+  right("Cost", ({ costUsd, costEstimated }) => `${costEstimated && costUsd !== null ? "~" : ""}${formatUsd(costUsd)}`),
+  right("Tokens", ({ tokens }) => orNa(tokens, ({ total }) => formatTokens(total))),
+  right("Time/run", ({ meanSeconds }) => orNa(meanSeconds, formatDuration)),
+];
+
+export function printSummary({ leaderboard, comparisons, warnings }: Summary): void {
+  if (leaderboard.length > 0) print(renderTable(COLUMNS, leaderboard));
+  if (comparisons.length > 0) print("");
+  for (const comparison of comparisons.slice(0, MOST_COMPARISONS)) print(oneLine(describeComparison(comparison), 600));
+  if (comparisons.length > MOST_COMPARISONS)
+    print(`The report has ${comparisons.length - MOST_COMPARISONS} more comparisons.`);
+  for (const { message } of warnings) tell(warningLine(message));
+}

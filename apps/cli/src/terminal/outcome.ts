@@ -1,0 +1,61 @@
+import path from "node:path";
+import type { BenchOutcome } from "@astra/bench";
+import { type CellRecord, RUN_FILES } from "@astra/contract";
+import { type Run, summarize } from "@astra/report";
+import { printSummary } from "./leaderboard.js";
+import { formatTokens, formatUsd, plural } from "./numbers.js";
+import { renderTable } from "./table.js";
+import { print, printable, shortPath, tell, warningLine } from "./text.js";
+
+/** What a bench call came to: the leaderboard or, with `namesRuns`, its own runs; and what is left to do. */
+export function printOutcome(outcome: BenchOutcome, { namesRuns = false } = {}): void {
+  const summary = summarize(outcome.runs);
+  // A call that ran anything without a sandbox has said so already.
+  const warnings = summary.warnings.filter(({ kind }) => kind !== "unsandboxed_runs");
+  if (namesRuns) printRuns(outcome);
+  else printSummary({ ...summary, warnings });
+  if (outcome.reportPath) print(`\nReport: ${printable(outcome.reportPath)}`);
+  printRemainder(outcome, namesRuns);
+}
+
+function printRuns({ root, runs, records }: BenchOutcome): void {
+  const own = new Set(records.map(({ cellKey }) => cellKey));
+  const table = renderTable<Run>(
+    [
+      { title: "Session", value: ({ record }) => record.sessionId ?? "" },
+      { title: "Ended", value: ({ record, generation }) => generation?.exit_status ?? record.status },
+      { title: "Grade", value: ({ verdict }) => (verdict?.score ? `${verdict.status} ${verdict.solvedScore}` : "NA") },
+      { title: "Steps", value: ({ generation }) => `${generation?.steps ?? "NA"}`, align: "right" },
+      {
+        title: "Tokens",
+        value: ({ generation }) => (generation ? formatTokens(generation.total_tokens) : "NA"),
+        align: "right",
+      },
+      { title: "Cost", value: ({ spend }) => formatUsd(spend.usd), align: "right" },
+      { title: "Workspace", value: ({ record }) => shortPath(path.join(root, record.runPath, RUN_FILES.workspace)) },
+    ],
+    runs.filter(({ record }) => own.has(record.cellKey)),
+  );
+  print(table);
+}
+
+export function printRemainder({ unfinished, held, reasons }: BenchOutcome, namesRuns = false): void {
+  for (const reason of reasons) tell(warningLine(reason));
+  if (held.length > 0) tell(`${plural(held.length, "cell")} still running in another process.`);
+  if (unfinished.length === 0) return;
+  const failed = unfinished.filter(({ status }) => status === "failed").length;
+  const counts = [
+    failed > 0 && `${plural(failed, "cell")} failed`,
+    failed < unfinished.length && `${plural(unfinished.length - failed, "cell")} left undone`,
+  ];
+  tell(
+    `${counts.filter(Boolean).join(", ")}. ${namesRuns ? resumeHints(unfinished) : "Run the same command again to go on."}`,
+  );
+}
+
+function resumeHints(records: readonly CellRecord[]): string {
+  const commands = records.flatMap(({ sessionId }) =>
+    sessionId ? [`\n  astra bench --resume ${printable(sessionId)}`] : [],
+  );
+  return commands.length > 0 ? `To go on:${commands.join("")}` : "";
+}

@@ -1,0 +1,154 @@
+import type { BenchEvent } from "@astra/bench";
+import type { RunResult } from "@astra/contract";
+import { formatDuration, formatUsd, plural } from "./numbers.js";
+import { colorsFor, isLive, oneLine, shortPath, tell, warningLine } from "./text.js";
+
+const REDRAW_MS = 200;
+const MOST_RUNNING_SHOWN = 8;
+
+interface Running {
+  runPath: string;
+  since: number;
+  doing: string;
+}
+
+export interface ProgressOptions {
+  quiet?: boolean;
+  signal: AbortSignal;
+  /** False shows only the live summary, for a command that reports on its cells in its own way. */
+  listsCells?: boolean;
+}
+
+/** Shows a call's events on stderr: a line for each cell that ends and, on a terminal, a live summary below them. */
+export async function withProgress<T>(
+  options: ProgressOptions,
+  work: (onEvent: (event: BenchEvent) => void) => Promise<T>,
+): Promise<T> {
+  const { quiet, signal, listsCells = true } = options;
+  const footer =
+    !quiet && isLive(process.stderr)
+      ? (await import("log-update")).createLogUpdate(process.stderr, { showCursor: true })
+      : null;
+  const tally = new Tally();
+  const say = (line: string): void => {
+    footer?.clear();
+    tell(line);
+  };
+  const timer = footer && setInterval(() => footer(tally.render()), REDRAW_MS);
+  signal.addEventListener("abort", () => quiet || say("Stopping and saving. Ctrl-C again leaves at once."), {
+    once: true,
+  });
+  try {
+    return await work((event) => {
+      tally.count(event);
+      if (event.type === "warning") say(warningLine(event.message));
+      else if (!listsCells) return;
+      else if (event.type === "planned" && !quiet) say(plannedLine(event));
+      else if (event.type === "cell_started" && !quiet && event.resumed) say(`resuming ${event.record.runPath}`);
+      else if (event.type === "cell_ended" && (!quiet || isTrouble(event)))
+        say(`${tally.position()} ${endedLine(event)}`);
+    });
+  } finally {
+    if (timer) clearInterval(timer);
+    footer?.clear();
+  }
+}
+
+type EventOf<Type extends BenchEvent["type"]> = Extract<BenchEvent, { type: Type }>;
+
+const isTrouble = ({ record, result }: EventOf<"cell_ended">): boolean => !result || record.status === "failed";
+
+function plannedLine({ cells, toDo, root }: EventOf<"planned">): string {
+  const done = cells > toDo ? `, ${cells - toDo} done before` : "";
+  return `${plural(toDo, "cell")} to run${done}, in ${oneLine(shortPath(root))}`;
+}
+
+function endedLine({ record, result, problem }: EventOf<"cell_ended">): string {
+  const { red, yellow, dim } = colorsFor(process.stderr);
+  if (!result) {
+    const hasStopped = record.status === "interrupted" || record.status === "candidate-frozen";
+    return `${record.runPath} ${hasStopped ? yellow("interrupted") : red("error")}: ${oneLine(problem ?? "", 600)}`;
+  }
+  const { steps, elapsed_seconds, cost_usd } = result.generation;
+  const cost = cost_usd === null ? "cost unknown" : formatUsd(cost_usd);
+  const used =
+    record.model === null ? "" : dim(` (${plural(steps, "step")}, ${formatDuration(elapsed_seconds)}, ${cost})`);
+  return `${record.runPath} ${verdictText(result)}${used}`;
+}
+
+function verdictText({ verification: { status, solvedScore, failureOwner, reason, error } }: RunResult): string {
+  const { green, red, yellow } = colorsFor(process.stderr);
+  if (status === "passed") return green("solved");
+  if (status === "not_configured") return green("submitted");
+  if (failureOwner === "candidate")
+    return `${yellow("unsolved")}: ${oneLine(reason ?? `scored ${Number(Number(solvedScore).toFixed(1))}`)}`;
+  return `${red(`failed (${failureOwner})`)}: ${oneLine(error ?? "", 600)}`;
+}
+
+class Tally {
+  readonly #running = new Map<string, Running>();
+  readonly #addedUsd = new Map<string, number | null>();
+  readonly #skipped = new Set<string>();
+  #began = Date.now();
+  #toDo = 0;
+  #ended = 0;
+  #failed = 0;
+
+  count(event: BenchEvent): void {
+    if (event.type === "warning") return;
+    if (event.type === "planned") {
+      this.#toDo = event.toDo;
+      this.#began = Date.now();
+      return;
+    }
+    const { cellKey, runPath } = event.record;
+    const running = this.#running.get(cellKey);
+    if (event.type === "cell_started") {
+      this.#skipped.delete(cellKey);
+      this.#running.set(cellKey, { runPath, since: Date.now(), doing: "starting" });
+    } else if (event.type === "cell_progress") {
+      this.#addedUsd.set(cellKey, event.addedUsd);
+      if (running) running.doing = `step ${event.steps + 1}`;
+    } else if (event.type === "cell_verifying") {
+      if (running) running.doing = "verifying";
+    } else {
+      this.#running.delete(cellKey);
+      if (event.type === "cell_skipped") this.#skipped.add(cellKey);
+      else this.#ended += 1;
+      if (event.type === "cell_ended" && isTrouble(event)) this.#failed += 1;
+    }
+  }
+
+  position(): string {
+    return `[${this.#ended + this.#skipped.size}/${this.#toDo}]`;
+  }
+
+  render(): string {
+    if (this.#toDo === 0) return "";
+    const { bold, dim } = colorsFor(process.stderr);
+    const now = Date.now();
+    const shown = [...this.#running.values()].slice(0, MOST_RUNNING_SHOWN);
+    const lines = shown.map(({ runPath, doing, since }) =>
+      dim(`  ${runPath}  ${doing}, ${formatDuration((now - since) / 1000)}`),
+    );
+    const counts = [
+      `${this.#ended - this.#failed}/${this.#toDo - this.#skipped.size} done`,
+      `${this.#running.size} running`,
+      `${this.#failed} failed`,
+    ];
+    return [...lines, bold([...counts, this.#cost(), this.#timeLeft(now)].join(" · "))].join("\n");
+  }
+
+  #cost(): string {
+    const costs = [...this.#addedUsd.values()];
+    const known = costs.reduce<number>((sum, usd) => sum + (usd ?? 0), 0);
+    if (!costs.includes(null)) return formatUsd(known);
+    return known > 0 ? `at least ${formatUsd(known)}` : "cost unknown";
+  }
+
+  #timeLeft(now: number): string {
+    if (this.#ended === 0) return "time left unknown";
+    const left = this.#toDo - this.#ended - this.#skipped.size;
+    return `about ${formatDuration((((now - this.#began) / this.#ended) * left) / 1000)} left`;
+  }
+}

@@ -1,0 +1,56 @@
+import path from "node:path";
+import picocolors from "picocolors";
+
+export type Colors = ReturnType<typeof picocolors.createColors>;
+
+/** Whether a stream can be redrawn in place. */
+export function isLive(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY === true && process.env.TERM !== "dumb";
+}
+
+export function colorsFor(stream: NodeJS.WriteStream): Colors {
+  return picocolors.createColors(isLive(stream) && !process.env.NO_COLOR);
+}
+
+const UNPRINTABLE = /(?![\n\t])[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
+
+/** Spells out the characters that could drive a terminal or reorder what it shows. Line ends and tabs stay. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) => {
+    const code = character.charCodeAt(0).toString(16);
+    return code.length <= 2 ? `\\x${code.padStart(2, "0")}` : `\\u${code.padStart(4, "0")}`;
+  });
+}
+
+/** As `printable`, on one line of at most `length` characters. */
+export function oneLine(text: string, length = 300): string {
+  const characters = [
+    ...printable(
+      text
+        .slice(0, length * 4)
+        .replace(/\s+/g, " ")
+        .trim(),
+    ),
+  ];
+  return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : characters.join("");
+}
+
+/** Results go to stdout. */
+export function print(text: string): void {
+  process.stdout.write(`${text}\n`);
+}
+
+/** Everything else goes to stderr. */
+export function tell(text: string): void {
+  process.stderr.write(`${text}\n`);
+}
+
+export function warningLine(message: string): string {
+  return `${colorsFor(process.stderr).yellow("warning:")} ${printable(message)}`;
+}
+
+/** From here if it is below here, else in full. */
+export function shortPath(file: string): string {
+  const relative = path.relative(process.cwd(), file);
+  return relative === "" || relative.startsWith("..") ? file : relative;
+}
