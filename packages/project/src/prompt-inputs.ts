@@ -16,8 +16,10 @@ export function readTemplate({ dir, data, at }: TomlFile<ProjectFile>): Project[
   const namedBy = (): string => at("templates", "bench");
   const text = readText(file, { what: "a template", limitMib: PROMPT_LIMIT_MIB, namedBy });
   if (text.trim() === "") throw new RequestError(`${namedBy()}: ${file} is empty. Put {{task}} in it`);
-  for (const { 1: name = "", index } of text.matchAll(/\{\{\s*([A-Za-z_][\w.-]*)\s*\}\}/g)) {
-    if (TEMPLATE_VARIABLES.includes(name)) continue;
+  for (const { 1: inside = "", index } of text.matchAll(/\{\{([^{}\n]*)\}\}/g)) {
+    const name = inside.trim();
+    // Braces around anything but a name, as in JSON or JSX, are plain text.
+    if (TEMPLATE_VARIABLES.includes(name) || !/^[\p{L}_][\p{L}\p{N}_. |-]*$/u.test(name)) continue;
     const line = text.slice(0, index).split("\n").length;
     const close = nearest(name, TEMPLATE_VARIABLES);
     const remedy = close ? `Did you mean {{${close}}}?` : "A template can use {{task}} and {{extensions}}";
