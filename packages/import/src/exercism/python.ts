@@ -1,0 +1,65 @@
+import type { Language } from "./language.js";
+
+const GRADER = `import ast
+import sys
+
+from grading import TOKEN, VERIFIER, WORKSPACE, Broken, require, test
+
+
+def tools():
+    return None
+
+
+def count_tests(file):
+    classes = [node for node in ast.parse(file.read_bytes()).body if isinstance(node, ast.ClassDef)]
+    names = {(case.name, getattr(method, "name", "")) for case in classes for method in case.body}
+    return sum(name.startswith("test") for _, name in names)
+
+
+def grade(exercise, _):
+    files = sorted(WORKSPACE.glob("*_test.py"))
+    expected = sum(map(count_tests, files))
+    if expected == 0:
+        raise Broken("the exercise has no unittest tests")
+    command = [sys.executable, "-I", "-B", VERIFIER / "run_tests.py", expected, *(file.stem for file in files)]
+    output = test(command, exercise, stdin=TOKEN)
+    require(TOKEN in output, output)
+`;
+
+const RUN_TESTS = `"""Runs the test modules, and repeats the token from standard input if every test passed."""
+
+import importlib
+import os
+import sys
+import unittest
+
+
+def main(expected, *modules):
+    token, output = sys.stdin.read(), os.dup(1)
+    assertions = dict(vars(unittest.TestCase))
+    sys.path.insert(0, os.getcwd())
+    loader = unittest.TestLoader()
+    suite = unittest.TestSuite(loader.loadTestsFromModule(importlib.import_module(name)) for name in modules)
+    result = unittest.TextTestRunner().run(suite)
+    untouched = all(vars(unittest.TestCase).get(name) is was for name, was in assertions.items() if callable(was))
+    if not (result.wasSuccessful() and result.testsRun >= int(expected) and not result.skipped and untouched):
+        os._exit(1)
+    os.write(output, token.encode())
+    os._exit(0)
+
+
+main(*sys.argv[1:])
+`;
+
+export const python: Language = {
+  name: "python",
+  extensions: [".py"],
+  testFile: /^[^/]*_test\.py$/,
+  switchOn: (source) => source.replace(/^[ \t]*@unittest\.skip\(.*\)[ \t]*\n/gm, ""),
+  testCommand: "python3 -m unittest discover -p '*_test.py'",
+  cpuSeconds: 20,
+  exclude: [".venv"],
+  hasTools: false,
+  graders: { "language.py": GRADER, "run_tests.py": RUN_TESTS },
+  rules: "Use only Python's standard library.",
+};

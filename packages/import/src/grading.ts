@@ -1,0 +1,159 @@
+/** `verifier/grading.py`, which every imported task's verifier is built on. It needs only Python 3.8. */
+export const GRADING = String.raw`"""Runs the steps of a grading, and keeps the candidate's faults apart from the machine's."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+VERIFIER = Path(__file__).resolve().parent
+WORKSPACE = VERIFIER.parent / "workspace"
+TASK = json.loads((VERIFIER / "task.json").read_text(encoding="utf-8"))
+MIB = 1024 * 1024
+# The tests print this last. Code that ends them early does not know it, whatever else it prints.
+TOKEN = "finished" + os.urandom(12).hex()
+PRIVATE = ("ASTRA_VERIFIER_REPORT", "ASTRA_PROJECT_DIR", "ASTRA_CANDIDATE_DIR", "OLDPWD")
+
+
+class Unsolved(Exception):
+    """The candidate is at fault."""
+
+
+class Broken(Exception):
+    """The machine is at fault, so there is no grade."""
+
+
+def run(command, cwd, seconds, env=None, stdin="", limits=None):
+    """The exit code (None after a timeout) and the output. Nothing in the command's process group outlives it."""
+    command = [str(part) for part in command]
+    inherited = {name: value for name, value in os.environ.items() if name not in PRIVATE}
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
+        given.write(stdin.encode())
+        given.seek(0)
+        try:
+            child = subprocess.Popen(
+                command, cwd=cwd, env={**inherited, "PWD": str(cwd), **(env or {})},
+                stdin=given, stdout=output, stderr=output, start_new_session=True, preexec_fn=limits,
+            )
+        except OSError as error:
+            raise Broken(f"{command[0]} cannot be run ({error.strerror}). Install it, or put it on PATH")
+        try:
+            code = child.wait(seconds)
+        except subprocess.TimeoutExpired:
+            code = None
+        try:
+            os.killpg(child.pid, signal.SIGKILL)
+        except (ProcessLookupError, PermissionError):
+            pass
+        child.wait()
+        output.seek(0)
+        return code, output.read(64 * MIB).decode(errors="replace")
+
+
+def tool(command, cwd, env=None):
+    """A step that no candidate can make fail."""
+    code, output = run(command, cwd, 600, env)
+    if code != 0:
+        raise Broken(f"{' '.join(map(str, command))} {'timed out' if code is None else 'failed'}:\n{output[-4000:]}")
+    return output
+
+
+def build(command, cwd, env=None):
+    """A step that compiles the candidate's code."""
+    code, output = run(command, cwd, 600, env)
+    if code != 0:
+        raise Unsolved(f"the build {'timed out' if code is None else 'failed'}:\n{output[-4000:]}")
+    return output
+
+
+def limit_test():
+    # Processor time is the limit that counts, since a busy machine does not use it up.
+    limits = {resource.RLIMIT_CPU: TASK["cpuSeconds"], resource.RLIMIT_FSIZE: 64 * MIB, resource.RLIMIT_CORE: 0}
+    if sys.platform == "linux":
+        limits[resource.RLIMIT_DATA] = 4096 * MIB
+    for name, most in limits.items():
+        hard = resource.getrlimit(name)[1]
+        resource.setrlimit(name, (most if hard == resource.RLIM_INFINITY else min(most, hard),) * 2)
+
+
+def test(command, cwd, env=None, stdin=""):
+    """A step that runs the candidate's code. Exit code 0 alone proves nothing: the caller checks the output."""
+    report("the candidate's code ended the verifier")
+    code, output = run(command, cwd, TASK["wallSeconds"], env, stdin, limit_test)
+    if code in (None, -signal.SIGKILL, -signal.SIGXCPU):
+        raise Unsolved(f"the tests ran out of time, or were killed:\n{output[-4000:]}")
+    if code != 0:
+        raise Unsolved(f"the tests failed:\n{output[-4000:]}")
+    return output
+
+
+def require(all_passed, output):
+    if not all_passed:
+        raise Unsolved(f"the tests were ended early, or some did not pass:\n{output[-4000:]}")
+
+
+def read_candidate(name):
+    root = Path(os.environ["ASTRA_CANDIDATE_DIR"])
+    try:
+        if (root / name).is_file() and (root / name).stat().st_size <= 16 * MIB:
+            return (root / name).read_bytes()
+    except OSError:
+        pass
+    raise Unsolved(f"{name} is missing, unreadable or larger than 16 MiB")
+
+
+def report(fault):
+    check = {"id": "tests", "passed": fault is None, **({"message": fault} if fault else {})}
+    grade = {"schemaVersion": 1, "score": {"percentage": 0 if fault else 100}, "checks": [check]}
+    Path(os.environ["ASTRA_VERIFIER_REPORT"]).write_text(json.dumps(grade))
+
+
+def fault_found_by(grade):
+    scratch = Path(tempfile.mkdtemp(prefix="astra-grade-")).resolve()
+    try:
+        return grade(scratch)
+    except Unsolved as fault:
+        if shutil.disk_usage(scratch).free < 16 * MIB:
+            raise Broken(f"the disk of {scratch} is full")
+        return str(fault)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def main(grade):
+    """Calls grade with an empty folder. Astra counts a verifier that leaves no report as an infrastructure failure."""
+    try:
+        fault = fault_found_by(grade)
+    except Exception as error:
+        Path(os.environ["ASTRA_VERIFIER_REPORT"]).unlink(missing_ok=True)
+        if isinstance(error, Broken):
+            sys.exit(str(error))
+        raise
+    report(fault)
+    sys.stdout.buffer.write(f"{fault or 'all tests passed'}\n".encode())
+`;
+
+/** How long a candidate's tests may take. The wall limit is only there for code that waits forever. */
+export interface TestLimits {
+  cpuSeconds: number;
+  wallSeconds: number;
+}
+
+export function limitsOf(cpuSeconds: number): TestLimits {
+  return { cpuSeconds, wallSeconds: cpuSeconds * 4 };
+}
+
+/** `verifier/task.json`: what the shared scripts need to know of one task. */
+export function taskFile(fields: TestLimits & Record<string, unknown>): string {
+  return `${JSON.stringify({ version: 1, ...fields }, null, 2)}\n`;
+}
+
+export function projectFile(id: string, exclude: readonly string[] = []): string {
+  const excludeLine = exclude.length > 0 ? `exclude = ${JSON.stringify(exclude)}\n` : "";
+  return `[project]\nid = "${id}"\nversion = 1\nworkspace = "workspace"\n${excludeLine}`;
+}

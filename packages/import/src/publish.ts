@@ -1,0 +1,61 @@
+import fs from "node:fs";
+import path from "node:path";
+import { errorCode, RequestError } from "@astra/contract";
+import type { Draft } from "./draft.js";
+
+/** Adds `files` to the folder `dir`: all of them or none, and never over anything that is there. */
+export async function publish(dir: string, files: Draft, signal?: AbortSignal): Promise<void> {
+  const names = [...new Set(Object.keys(files).map((file) => file.split("/")[0] as string))];
+  const created: string[] = [];
+  try {
+    refuseExisting(dir, names);
+    signal?.throwIfAborted();
+    const firstMade = fs.mkdirSync(dir, { recursive: true });
+    if (firstMade) created.push(firstMade);
+    // A suite's search passes over this name, so even what kill -9 leaves is never taken for a task.
+    const staging = fs.mkdtempSync(path.join(dir, ".astra-unfinished-"));
+    created.push(staging);
+    await write(staging, files, signal);
+    refuseExisting(dir, names);
+    // .astra goes last, since it is what makes a folder a project.
+    for (const name of names.sort().reverse()) {
+      fs.renameSync(path.join(staging, name), path.join(dir, name));
+      created.push(path.join(dir, name));
+    }
+    fs.rmdirSync(staging);
+  } catch (error) {
+    undo(dir, created);
+    const code = errorCode(error);
+    if (code === undefined || signal?.aborted) throw error;
+    throw new RequestError(`${dir} cannot be written (${code}). Name a folder that you can write, on a disk with room`);
+  }
+}
+
+function refuseExisting(dir: string, names: string[]): void {
+  const taken = names.find((name) => fs.lstatSync(path.join(dir, name), { throwIfNoEntry: false }));
+  if (taken === undefined) return;
+  throw new RequestError(
+    `${path.join(dir, taken)} already exists, and Astra never overwrites it. Name another folder, or move it away`,
+  );
+}
+
+async function write(staging: string, files: Draft, signal?: AbortSignal): Promise<void> {
+  for (const [name, content] of Object.entries(files)) {
+    const file = path.join(staging, name);
+    const { bytes, executable } = typeof content === "string" ? { bytes: content, executable: false } : content;
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    await fs.promises.writeFile(file, bytes, { flag: "wx", mode: executable ? 0o777 : 0o666 });
+    signal?.throwIfAborted();
+  }
+}
+
+/** Folders that were made to hold `dir` go only while they are empty: another import may be using them. */
+function undo(dir: string, created: string[]): void {
+  const isInside = (made: string): boolean => made.length > dir.length;
+  for (const made of created.filter(isInside)) fs.rmSync(made, { recursive: true, force: true });
+  const outermost = created.find((made) => !isInside(made));
+  for (let folder = dir; outermost && folder.startsWith(outermost); folder = path.dirname(folder)) {
+    if (fs.readdirSync(folder).length > 0) return;
+    fs.rmdirSync(folder);
+  }
+}
