@@ -35,6 +35,17 @@ export interface BenchFlags extends AgentFlags {
   resultFile?: string;
 }
 
+export interface RunFlags extends AgentFlags {
+  cwd?: string;
+  file?: string;
+  resume?: string;
+  review?: string;
+  maxIterations?: string;
+  worktree?: boolean;
+  detach?: boolean;
+  resultFile?: string;
+}
+
 export interface TopFlags extends BenchFlags {
   cwd?: string;
   sessions?: boolean;
@@ -81,6 +92,19 @@ export function benchOptions(): Option[] {
     new Option("--dry-run", "list the cells that would run, and stop"),
     new Option("--redo <runpath>", "set that attempt aside and run its cell afresh").argParser(repeatable),
     new Option("--result-file <path>", "publish a receipt for a call of one cell"),
+  ];
+}
+
+export function runOptions(): Option[] {
+  return [
+    new Option("-f, --file <file>", "read the task from a file"),
+    new Option("--cwd <dir>", "the folder to work in (default: this one)"),
+    new Option("--review <models>", "comma list of models that must approve the work").argParser(commaList),
+    new Option("--max-iterations <n>", "most rounds of review (default: 3)"),
+    new Option("--worktree", "work on a new git branch, in a worktree of its own"),
+    new Option("--detach", "print the session id, and go on in the background"),
+    new Option("--resume <id>", "go on with that run"),
+    new Option("--result-file <path>", "publish a receipt"),
   ];
 }
 

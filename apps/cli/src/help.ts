@@ -10,6 +10,13 @@ Examples:
 ${GATEWAY}
 Each command has its own --help.`;
 
+export const RUN_HELP = `
+Examples:
+  astra run "Fix the failing test" -m a
+  astra run "Add paging to the users endpoint" -m a --review b --worktree --detach
+
+Exit codes: 0 the work was submitted and approved; 1 it was not; 2 a wrong call or configuration.`;
+
 export const BENCH_HELP = `
 Examples:
   astra bench --project tasks -m a,b --reasoning low,high --repeat 3 --budget 20

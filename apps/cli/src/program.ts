@@ -1,8 +1,8 @@
 // The command line. Each command's code is loaded when it runs, so that --help starts as fast as Node does.
 import { Command, CommanderError, Option } from "commander";
 import manifest from "../package.json" with { type: "json" };
-import { addOptions, agentOptions, benchOptions, repeatable } from "./flags.js";
-import { BENCH_HELP, TOP_HELP } from "./help.js";
+import { addOptions, agentOptions, benchOptions, repeatable, runOptions } from "./flags.js";
+import { BENCH_HELP, RUN_HELP, TOP_HELP } from "./help.js";
 
 /** Runs one command line, and returns its exit code. */
 export async function runProgram(args: readonly string[]): Promise<number> {
@@ -49,6 +49,17 @@ function buildProgram(run: (command: Promise<number>) => Promise<void>): Command
     .action(async (_flags, self: Command) =>
       run((await import("./commands/bench.js")).benchCommand(self.optsWithGlobals())),
     );
+  addOptions(command("run [task]", "change this folder unattended, with optional reviewers"), [
+    ...runOptions(),
+    ...agentOptions(),
+  ])
+    .addHelpText("after", RUN_HELP)
+    .action(async (task, _flags, self: Command) =>
+      run((await import("./commands/run.js")).runCommand(task, self.optsWithGlobals())),
+    );
+  command("stop <id>", "end a run that is going on in the background").action(async (id) =>
+    run((await import("./commands/stop.js")).stopCommand(id)),
+  );
   command("status [root]", "show how far an output root has come")
     .option("--json", "print the record of every cell")
     .action(async (root = "bench", flags) => run((await import("./commands/status.js")).statusCommand(root, flags)));
@@ -62,6 +73,14 @@ function buildProgram(run: (command: Promise<number>) => Promise<void>): Command
     .option("--json", "print JSON")
     .action(async (_flags, self: Command) =>
       run((await import("./commands/models.js")).modelsCommand(self.optsWithGlobals())),
+    );
+  command("init [dir]", "write a small project that works").action(async (dir = ".") =>
+    run((await import("./commands/init.js")).initCommand(dir)),
+  );
+  command("import <kind> <source>", "turn a public task set into projects: humaneval or exercism")
+    .requiredOption("--out <dir>", "the folder of the new suite")
+    .action(async (kind, source, flags) =>
+      run((await import("./commands/import.js")).importCommand(kind, source, flags)),
     );
   addOptions(command("check", "find tasks whose grades could not be trusted, before money is spent"), grading())
     .option("--repeat <n>", "runs of the reference and of noop (default: 3)")

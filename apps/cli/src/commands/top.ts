@@ -22,11 +22,13 @@ export async function topCommand(flags: TopFlags, program: Command): Promise<num
       : findSession(astraHome(process.env), flags.resume).mode;
   if (mode === "bench") return (await import("./bench.js")).benchCommand(flags);
 
+  if (mode === "run") return (await import("./run.js")).resumeRunCommand(flags);
+
   const stray = benchOptions().find((option) => option.attributeName() in flags);
   if (stray) {
     throw new RequestError(
       `${flagName(stray.attributeName())} is for a bench run. Give it a task with --project, -t, -f or -p`,
     );
   }
-  program.help();
+  return (await import("../chat/index.js")).chat(flags);
 }

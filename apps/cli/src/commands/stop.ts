@@ -1,0 +1,3 @@
+export async function stopCommand(_id: string): Promise<number> {
+  throw new Error("astra stop is not built yet");
+}
