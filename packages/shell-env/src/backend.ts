@@ -1,3 +1,4 @@
+import type { Duplex } from "node:stream";
 import type { Helper } from "./helper.js";
 import type { Sandbox } from "./sandbox.js";
 
@@ -22,6 +23,29 @@ export interface ShellOptions {
   /** Without one, commands run as the user does. */
   sandbox?: Sandbox;
   access?: Partial<Access>;
+  /** A loopback to share with other shells, from `openLoopback` on the same sandbox. */
+  loopback?: Loopback;
+}
+
+/** The network that several shells share, and Astra's way into it. */
+export interface Loopback {
+  /** A TCP connection from inside. One that is refused ends, or fails, without data. */
+  connect(host: string, port: number): Duplex;
+  /** Call it after closing the shells. */
+  close(): Promise<void>;
+  /** What a sandbox needs to join it. Undefined for the machine's own network. */
+  readonly handle?: string;
+}
+
+export type LoopbackOptions = Pick<ShellOptions, "sandbox" | "tag">;
+
+/** What one kind of sandbox does for itself. */
+export interface Driver {
+  backend(options: ShellOptions): Backend;
+  /** Undefined where its shells are on the machine's own network. */
+  loopback(options: LoopbackOptions): Promise<Loopback | undefined>;
+  /** Removes what a killed Astra left that is not a plain process. */
+  removeLeftovers?(tag: string): Promise<void>;
 }
 
 /** The place where one shell's commands run. */

@@ -75,7 +75,8 @@ export class RunningCommand {
       if (this.#stoppedAs) this.stop(this.#stoppedAs);
     }
     if (word === "exit") {
-      this.#helper.send("release\n");
+      // By then the relay has mostly ended by itself, which spares the helper a fork.
+      this.#helper.sendSoon("release\n");
       this.#finish(Number.isInteger(value) ? value : KILLED);
     }
   }

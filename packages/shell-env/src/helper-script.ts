@@ -1,3 +1,5 @@
+import path from "node:path";
+
 /**
  * The helper: a bash 3.2 script that forks a shell's commands, because a fork from a large Node process is slow, and
  * because it can live inside a sandbox. It needs only bash and cat, and talks over its standard input and output alone.
@@ -41,7 +43,13 @@ _astra_runner() {
   _astra_record exit $?
 }
 
-_astra_start_relay() { "$_astra_cat" <&4 4<&- 2>/dev/null & _astra_relay=$!; }
+_astra_start_relay() { LC_ALL=C "$_astra_cat" <&4 4<&- & _astra_relay=$!; }
+
+# A descriptor that Astra inherited would lead out of a sandbox.
+for _astra_a in /dev/fd/*; do
+  _astra_a=${"$"}{_astra_a##*/}
+  case $_astra_a in [012] | *[!0-9]*) ;; *) eval "exec $_astra_a>&-" ;; esac
+done
 
 printf 'ready\n'
 exec 2>/dev/null
@@ -77,5 +85,5 @@ done
 
 /** `-p` keeps the environment's start-up files, options and functions out of the helper. */
 export function helperArguments(cwd: string): string[] {
-  return ["--noprofile", "--norc", "-p", "-c", HELPER_SCRIPT, "bash", cwd];
+  return ["--noprofile", "--norc", "-p", "-c", HELPER_SCRIPT, "bash", path.resolve(cwd)];
 }

@@ -1,12 +1,18 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { Duplex } from "node:stream";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 
 export interface Launch {
   program: string;
   args: readonly string[];
   env: NodeJS.ProcessEnv;
+  /** What it can read from descriptor 4 and up. With these, it can also write to descriptor 3: see `Helper.info`. */
+  inputs?: readonly string[];
 }
 
 const MAX_COMPLAINT_CHARS = 2000;
+const SOON_MS = 25;
 
 /** One running helper process, which may be wrapped in a sandbox's program. */
 export class Helper {
@@ -14,13 +20,21 @@ export class Helper {
   readonly ready: Promise<void>;
   /** Resolves once the process has exited and its output has been read. */
   readonly gone: Promise<void>;
+  /** What it wrote to descriptor 3, once that is closed. */
+  readonly info: Promise<string>;
   onData: ((chunk: Buffer) => void) | undefined;
   onGone: (() => void) | undefined;
   readonly #child: ChildProcessWithoutNullStreams;
+  #delayed = "";
+  #delay: NodeJS.Timeout | undefined;
 
-  constructor({ program, args, env }: Launch) {
+  constructor({ program, args, env, inputs }: Launch) {
     // A session of its own has no controlling terminal, so neither Ctrl-C nor a password prompt gets through.
-    const child = spawn(program, args, { cwd: "/", env, detached: true });
+    const stdio = Array<"pipe">(inputs ? 4 + inputs.length : 3).fill("pipe");
+    const child = spawn(program, args, { cwd: "/", env, detached: true, stdio }) as ChildProcessWithoutNullStreams;
+    const [infoPipe, ...inputPipes] = (child.stdio?.slice(3) ?? []) as Duplex[];
+    for (const [index, pipe] of inputPipes.entries()) pipe.on("error", () => {}).end(inputs?.[index]);
+    this.info = infoPipe ? text(infoPipe).catch(() => "") : Promise.resolve("");
     this.#child = child;
     this.gone = new Promise((resolve) => child.once("close", () => resolve()));
     this.ready = new Promise((resolve, reject) => {
@@ -48,13 +62,28 @@ export class Helper {
     return this.#child.exitCode === null && this.#child.signalCode === null ? this.#child.pid : undefined;
   }
 
-  send(request: string): void {
-    this.#child.stdin.write(request);
+  get exitedCleanly(): boolean {
+    return this.#child.exitCode === 0;
   }
 
-  /** Asks it to exit. */
-  hangUp(): void {
+  send(request: string): void {
+    clearTimeout(this.#delay);
+    this.#child.stdin.write(this.#delayed + request);
+    this.#delayed = "";
+  }
+
+  /** Sends a request with the next one, or in a moment. */
+  sendSoon(request: string): void {
+    this.#delayed += request;
+    this.#delay = setTimeout(() => this.send(""), SOON_MS).unref();
+  }
+
+  /** Asks it to exit, and kills it if it has not in time. */
+  async hangUp(withinMs: number): Promise<void> {
+    clearTimeout(this.#delay);
     this.#child.stdin?.end();
+    await Promise.race([this.gone, sleep(withinMs, undefined, { ref: false })]);
+    this.kill();
   }
 
   kill(): void {

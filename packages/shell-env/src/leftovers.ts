@@ -1,7 +1,12 @@
 import { tagId } from "./processes/marks.js";
 import { sweep } from "./processes/sweep.js";
+import type { Sandbox } from "./sandbox.js";
 
-/** Ends what a killed Astra left running under `tag`. Rejects if some of it will not end within 30 s. */
-export async function endProcesses(tag: string): Promise<void> {
+/**
+ * Ends what a killed Astra left running under `tag`: its processes and, given the run's sandbox, its containers.
+ * Rejects if some of it will not end within 30 s.
+ */
+export async function endProcesses(tag: string, sandbox?: Sandbox): Promise<void> {
   await sweep({ mark: tagId(tag) });
+  await sandbox?.driver?.removeLeftovers?.(tag);
 }

@@ -4,13 +4,13 @@ import { Helper, killQuietly } from "./helper.js";
 import { helperArguments } from "./helper-script.js";
 import { markVariable, newMark } from "./processes/marks.js";
 import { sweep } from "./processes/sweep.js";
-import { findProgram } from "./programs.js";
+import { findBash } from "./programs.js";
 
 /** No sandbox: commands run as the user does, and a mark in their environment tells whose they are. */
 export function localBackend({ cwd, env, variables, tag }: ShellOptions): Backend {
   const mark = newMark(tag);
   const launch = {
-    program: findProgram("bash", env) ?? "bash",
+    program: findBash(env),
     args: helperArguments(cwd),
     env: { ...withoutBashControls(env), ...variables, ...markVariable(mark) },
   };

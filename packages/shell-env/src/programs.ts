@@ -6,9 +6,15 @@ export function searchPath(env: NodeJS.ProcessEnv): string[] {
   return (env.PATH ?? "").split(":").filter((folder) => path.isAbsolute(folder));
 }
 
-/** Looks on PATH, then in the system's own folders. */
 export function findProgram(name: string, env: NodeJS.ProcessEnv): string | undefined {
-  return [...searchPath(env), "/usr/bin", "/bin"].map((folder) => path.join(folder, name)).find(isProgram);
+  return searchPath(env)
+    .map((folder) => path.join(folder, name))
+    .find(isProgram);
+}
+
+/** The user's own bash, which on macOS may be far newer than the system's. */
+export function findBash(env: NodeJS.ProcessEnv): string {
+  return findProgram("bash", env) ?? "/bin/bash";
 }
 
 function isProgram(file: string): boolean {

@@ -1,4 +1,9 @@
-import { RequestError, type SandboxSettings } from "@astra/contract";
+import fs from "node:fs";
+import { errorMessage, RequestError, type SandboxSettings } from "@astra/contract";
+import type { Driver } from "./backend.js";
+import { resolveBubblewrap } from "./bubblewrap/resolve.js";
+import { resolveContainer } from "./container/resolve.js";
+import { holdsLogin, NETWORK_VARIABLES } from "./environment.js";
 
 /** A sandbox that is known to start on this machine. */
 export interface Sandbox {
@@ -8,15 +13,66 @@ export interface Sandbox {
   container: { image: string; memory: string | null; cpus: number | null } | null;
   /** What the user should be told, once. */
   warning: string | null;
+  /** For this package's own use. */
+  readonly driver?: Driver;
 }
 
-/** Picks the sandbox for these settings. Throws a `RequestError` if one that was asked for by name cannot start. */
-export async function resolveSandbox(
-  settings: SandboxSettings,
-  _context: { env: NodeJS.ProcessEnv; signal?: AbortSignal },
-): Promise<Sandbox> {
-  if (settings.kind !== "auto" && settings.kind !== "none") {
-    throw new RequestError(`The ${settings.kind} sandbox is not available. Use --sandbox none.`);
+export interface SandboxContext {
+  env: NodeJS.ProcessEnv;
+  signal?: AbortSignal;
+}
+
+const NONE: Sandbox = { kind: "none", network: true, container: null, warning: null };
+const EXPOSED =
+  "Commands run with no sandbox: they can read and change all that you can, the verifier, the solution and your credentials included";
+
+/**
+ * Picks the sandbox for these settings and tries it, building or pulling a container's image if need be.
+ * Throws a `RequestError` if one that was asked for, by its kind or by an image, cannot start.
+ */
+export async function resolveSandbox(settings: SandboxSettings, context: SandboxContext): Promise<Sandbox> {
+  const sandbox = await pick(settings, context);
+  const warnings = [
+    sandbox.warning ?? [],
+    unmetSettings(settings, sandbox),
+    withheldLogins(settings, sandbox, context),
+  ];
+  return { ...sandbox, warning: warnings.flat().join(" ") || null };
+}
+
+async function pick(settings: SandboxSettings, context: SandboxContext): Promise<Sandbox> {
+  if (settings.kind === "none") return NONE;
+  const missing = settings.mounts.find((mount) => !fs.existsSync(mount));
+  if (missing)
+    throw new RequestError(`[sandbox] mounts names ${missing}, which does not exist. Create it or take it out.`);
+  const byDefault = settings.image || settings.dockerfile ? "container" : "bubblewrap";
+  const kind = settings.kind === "auto" ? byDefault : settings.kind;
+  try {
+    return await (kind === "container" ? resolveContainer : resolveBubblewrap)(settings, context);
+  } catch (error) {
+    context.signal?.throwIfAborted();
+    const why = errorMessage(error);
+    if (settings.kind === "auto" && kind === "bubblewrap") {
+      return { ...NONE, warning: `${EXPOSED}. The cause: ${why}, or pass --sandbox none to accept this.` };
+    }
+    throw new RequestError(`The ${kind} sandbox cannot start: ${why}, or choose another with --sandbox.`);
   }
-  return { kind: "none", network: true, container: null, warning: null };
+}
+
+function unmetSettings(settings: SandboxSettings, { kind }: Sandbox): string[] {
+  const containerKeys = (["image", "dockerfile", "memory", "cpus"] as const).filter((key) => settings[key]);
+  const unmet = [
+    ...(kind === "none" && !settings.network ? ["network = false"] : []),
+    ...(kind === "container" ? [] : containerKeys),
+  ];
+  return unmet.length === 0 ? [] : [`The sandbox "${kind}" ignores [sandbox] ${unmet.join(", ")}.`];
+}
+
+function withheldLogins(settings: SandboxSettings, sandbox: Sandbox, { env }: SandboxContext): string[] {
+  if (sandbox.kind === "none" || !sandbox.network) return [];
+  const withheld = NETWORK_VARIABLES.filter((name) => holdsLogin(env[name] ?? "") && !settings.env.includes(name));
+  if (withheld.length === 0) return [];
+  return [
+    `The sandbox does not get ${withheld.join(", ")}, which may hold a login. List in [sandbox] env what it needs.`,
+  ];
 }

@@ -1,4 +1,3 @@
-import path from "node:path";
 import { type CommandOptions, type CommandResult, errorMessage, type Shell } from "@astra/contract";
 import type { Backend, ShellOptions } from "./backend.js";
 import { RunningCommand } from "./command.js";
@@ -15,7 +14,7 @@ export interface ShellHandle extends Shell {
 
 /** Opens a shell. It runs one command at a time, in the order given, and must be closed. */
 export async function openShell(options: ShellOptions): Promise<ShellHandle> {
-  const backend = localBackend({ ...options, cwd: path.resolve(options.cwd) });
+  const backend = (options.sandbox?.driver?.backend ?? localBackend)(options);
   const shell = new HelperShell(backend, options.secrets ?? []);
   try {
     await shell.liveHelper();

@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import { errorCode } from "@astra/contract";
 import { marksIn } from "./marks.js";
 import { type Listing, type ProcessInfo, type ProcessTable, shared } from "./table.js";
 
@@ -25,6 +26,12 @@ export function procTable(): ProcessTable {
     return { processes, complete };
   };
   return { list: shared(list), refresh };
+}
+
+/** Returns a test of whether the process that has this pid now is still running. */
+export function watchProcess(pid: number): () => boolean {
+  const stat = readStat(pid);
+  return () => stat !== undefined && refresh(infoOf(pid, stat, [])) !== undefined;
 }
 
 function refresh(earlier: ProcessInfo): ProcessInfo | undefined {
@@ -63,7 +70,7 @@ function read(pid: number, file: string): string | undefined {
     return fs.readFileSync(`/proc/${pid}/${file}`, "utf8");
   } catch (error) {
     // Without a descriptor to spare nothing can be seen, which is not the same as nothing being there.
-    if (/^E[MN]FILE$/.test((error as NodeJS.ErrnoException).code ?? "")) throw error;
+    if (/^E[MN]FILE$/.test(errorCode(error) ?? "")) throw error;
     return undefined;
   }
 }

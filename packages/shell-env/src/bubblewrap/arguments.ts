@@ -1,0 +1,59 @@
+import path from "node:path";
+import { isWithin, realPath } from "../view/paths.js";
+import { isShown, type Mode, type Mount, modeAt, type View } from "../view/plan.js";
+import type { MadeFile } from "../view/registries.js";
+import type { Host } from "./host.js";
+
+const FIRST_INPUT = 4;
+/** Root may write to these without any capability, and some of them make the kernel run a program outside. */
+const KERNEL_CONTROLS = ["/proc/sys", "/proc/sysrq-trigger"];
+
+/** The arguments that make bubblewrap build a view, and the inputs that they refer to. */
+export function viewArguments(view: View, { files, shims }: Host): { args: string[]; inputs: string[] } {
+  const modes = new Map(view.mounts.map((mount) => [mount.path, mount.mode]));
+  const placed = files.flatMap((file) => placeFile(file, modes));
+  const [root, below] =
+    view.mounts[0]?.path === "/" ? [view.mounts.slice(0, 1), view.mounts.slice(1)] : [[], view.mounts];
+  // Sealed last, because the mount points of what shows through them have to be made first.
+  const sealed = view.mounts.filter(({ mode, isFolder }) => mode === "hidden" && isFolder).map((mount) => mount.path);
+  return {
+    args: [
+      ...root.flatMap(mountArguments),
+      ...["--proc", "/proc", "--dev", "/dev"],
+      ...KERNEL_CONTROLS.flatMap((file) => ["--ro-bind-try", file, file]),
+      ...below.flatMap(mountArguments),
+      ...shims.filter(({ folder }) => isWhollyReadable(folder, modes)).flatMap(shimArguments),
+      ...view.links.flatMap((link) => ["--symlink", link.target, link.path]),
+      ...placed.flatMap(({ option, file }, index) => [option, String(FIRST_INPUT + index), file.path]),
+      ...[...sealed, "/"].flatMap((folder) => ["--remount-ro", folder]),
+    ],
+    inputs: placed.map(({ file }) => file.content),
+  };
+}
+
+function mountArguments({ path: file, mode, isFolder }: Mount): string[] {
+  if (mode === "readable") return ["--ro-bind", file, file];
+  if (mode === "writable") return ["--bind", file, file];
+  return isFolder ? ["--tmpfs", file] : ["--ro-bind", "/dev/null", file];
+}
+
+/** A made file is written into a private folder, or laid over the system's. It never lands on the user's disk. */
+function placeFile(file: MadeFile, modes: ReadonlyMap<string, Mode>): { option: string; file: MadeFile }[] {
+  if (modes.has(file.path)) return [];
+  if (modeAt(path.dirname(file.path), modes) === "private") return [{ option: "--file", file }];
+  const real = realPath(file.path);
+  if (real === undefined || !isShown(modeAt(real, modes))) return [];
+  return [{ option: "--ro-bind-data", file: { ...file, path: real } }];
+}
+
+function isWhollyReadable(folder: string, modes: ReadonlyMap<string, Mode>): boolean {
+  return modeAt(folder, modes) === "readable" && ![...modes.keys()].some((file) => isWithin(file, folder));
+}
+
+/** pyenv rewrites its shims after each `pip install`, and fails the install if it cannot. It gets a private folder of links. */
+function shimArguments({ folder, names }: Host["shims"][number]): string[] {
+  const links = names
+    .filter((name) => !name.startsWith("."))
+    .flatMap((name) => ["--symlink", `.real/${name}`, path.join(folder, name)]);
+  return ["--tmpfs", folder, "--ro-bind", folder, path.join(folder, ".real"), ...links];
+}

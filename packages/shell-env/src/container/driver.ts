@@ -1,0 +1,129 @@
+import { errorMessage, type SandboxSettings } from "@astra/contract";
+import type { Backend, Driver, Loopback, LoopbackOptions, ShellOptions } from "../backend.js";
+import { NETWORK_VARIABLES, narrowEnvironment } from "../environment.js";
+import { Helper, type Launch } from "../helper.js";
+import { helperArguments } from "../helper-script.js";
+import { newMark, tagId } from "../processes/marks.js";
+import { END_WITHIN_MS } from "../processes/sweep.js";
+import { HOLDER_ARGUMENTS, tunnel } from "../tunnel.js";
+import { accessRules, hiddenPaths } from "../view/access.js";
+import { isWithin } from "../view/paths.js";
+import { planView, type View } from "../view/plan.js";
+import { mountArguments, variableArguments } from "./arguments.js";
+import { ask, type Engine } from "./engine.js";
+
+export interface Containers {
+  engine: Engine;
+  /** By id, so that a tag that moves during a benchmark changes nothing. */
+  imageId: string;
+  /** What this engine on this machine needs on each `run`. */
+  runFlags: readonly string[];
+  settings: SandboxSettings;
+}
+
+/** The helper is process 1 and exits with its input, so a container removes itself even when Astra is killed. */
+const RUN = [
+  "run --rm --interactive --pull=never --log-driver=none --no-healthcheck --workdir=/ --entrypoint=bash",
+  "--security-opt=no-new-privileges --security-opt=label=disable --cap-drop=NET_RAW --cap-drop=MKNOD",
+].flatMap((line) => line.split(" "));
+const TAG_LABEL = "astra.tag";
+const SHELL_LABEL = "astra.shell";
+const HANG_UP_MS = 10_000;
+
+export function containerDriver(containers: Containers): Driver {
+  return {
+    backend: (options) => backend(containers, options),
+    loopback: (options) => sharedLoopback(containers, options),
+    removeLeftovers: (tag) => removeLabelled(containers.engine, `${TAG_LABEL}=${tagId(tag)}`),
+  };
+}
+
+function backend(containers: Containers, options: ShellOptions): Backend {
+  const { engine, settings } = containers;
+  const mark = newMark(options.tag);
+  const view = planView(accessRules(options, settings.mounts, hiddenPaths(options)));
+  const variables = variableArguments({
+    ...narrowEnvironment(options.env, NETWORK_VARIABLES, settings.env),
+    ...options.variables,
+  });
+  const holder = options.loopback?.handle;
+  const flags = [
+    `--network=${options.sandbox?.network ? "host" : holder ? `container:${holder}` : "none"}`,
+    ...(settings.memory ? [`--memory=${settings.memory}`, `--memory-swap=${settings.memory}`] : []),
+    ...(settings.cpus ? [`--cpus=${settings.cpus}`] : []),
+    ...viewArguments(engine, view),
+    ...variables.args,
+  ];
+  const launch = launchOf(containers, options.tag, mark, flags, helperArguments(options.cwd));
+  let started = false;
+  return {
+    async start(): Promise<Helper> {
+      if (started) await removeLabelled(engine, `${SHELL_LABEL}=${mark}`);
+      started = true;
+      return new Helper({ ...launch, env: { ...launch.env, ...variables.env } });
+    },
+    end: (helper) => endContainer(engine, helper, mark),
+  };
+}
+
+/** A container cannot be given links, so what a link leads to is mounted at the link's place too. */
+function viewArguments(engine: Engine, { mounts, links }: View): string[] {
+  const aliases = links.flatMap((link) =>
+    mounts
+      .filter((mount) => isWithin(mount.path, link.real))
+      .flatMap((mount) => mountArguments(engine, mount, link.path + mount.path.slice(link.real.length))),
+  );
+  return [...mounts.flatMap((mount) => mountArguments(engine, mount, mount.path)), ...aliases];
+}
+
+function launchOf(containers: Containers, tag: string, mark: string, flags: string[], bashArgs: string[]): Launch {
+  const { engine, imageId, runFlags } = containers;
+  const labels = [`--label=${TAG_LABEL}=${tagId(tag)}`, `--label=${SHELL_LABEL}=${mark}`];
+  return {
+    program: engine.program,
+    args: [...engine.flags, ...RUN, ...runFlags, ...labels, ...flags, imageId, ...bashArgs],
+    env: engine.env,
+  };
+}
+
+async function endContainer(engine: Engine, helper: Helper | undefined, mark: string): Promise<void> {
+  await helper?.hangUp(HANG_UP_MS);
+  if (!helper?.exitedCleanly) await removeLabelled(engine, `${SHELL_LABEL}=${mark}`);
+}
+
+async function removeLabelled(engine: Engine, label: string): Promise<void> {
+  const limit = { timeoutMs: END_WITHIN_MS };
+  const deadline = performance.now() + END_WITHIN_MS;
+  for (;;) {
+    const listed = await ask(engine, ["ps", "--all", "--quiet", "--filter", `label=${label}`], limit);
+    if (!listed.ok) throw new Error(`${engine.name} could not list its containers: ${listed.complaint}.`);
+    if (listed.output === "") return;
+    const ids = listed.output.split(/\s+/);
+    if (performance.now() > deadline) {
+      throw new Error(`Some containers would not end within 30 s. Run: ${engine.name} rm --force ${ids.join(" ")}`);
+    }
+    // Either may find a container that has just removed itself, so only the next listing counts.
+    await ask(engine, ["kill", ...ids], limit);
+    await ask(engine, ["rm", "--force", "--volumes", ...ids], limit);
+  }
+}
+
+/** An idle container holds the network. It is needed on the host's too, which under Docker Desktop is a VM's. */
+async function sharedLoopback(
+  containers: Containers,
+  { sandbox, tag }: LoopbackOptions,
+): Promise<Loopback | undefined> {
+  if (sandbox?.network && process.platform === "linux") return undefined;
+  const { engine } = containers;
+  const mark = newMark(tag);
+  const handle = `astra-${mark}`;
+  const flags = [`--name=${handle}`, `--network=${sandbox?.network ? "host" : "none"}`];
+  const holder = new Helper(launchOf(containers, tag, mark, flags, HOLDER_ARGUMENTS));
+  const close = (): Promise<void> => endContainer(engine, holder, mark);
+  await holder.ready.catch(async (error: unknown) => {
+    await close();
+    throw new Error(`A private loopback could not be made: ${errorMessage(error)}`);
+  });
+  const exec = { ...engine, args: [...engine.flags, "exec", "--interactive", handle, "bash"] };
+  return { handle, connect: (host, port) => tunnel(exec, host, port), close };
+}

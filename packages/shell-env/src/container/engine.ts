@@ -1,0 +1,46 @@
+import path from "node:path";
+import { findProgram } from "../programs.js";
+
+/** Docker or Podman, as the user's environment sets it up. */
+export interface Engine {
+  name: "podman" | "docker";
+  program: string;
+  /** Flags that go before the subcommand. */
+  flags: readonly string[];
+  env: NodeJS.ProcessEnv;
+}
+
+export type Answer = { ok: true; output: string } | { ok: false; complaint: string };
+
+/** The engines on PATH. `ASTRA_CONTAINER_ENGINE` narrows them to one, by name or path. */
+export function installedEngines(env: NodeJS.ProcessEnv): Engine[] {
+  const wanted = env.ASTRA_CONTAINER_ENGINE ? [env.ASTRA_CONTAINER_ENGINE] : ["podman", "docker"];
+  return wanted.flatMap((each) => {
+    const program = path.isAbsolute(each) ? each : findProgram(each, env);
+    return program
+      ? [{ name: path.basename(each).includes("podman") ? "podman" : "docker", program, flags: [], env }]
+      : [];
+  });
+}
+
+/** Runs one subcommand. Pulls and builds get no time limit. */
+export async function ask(
+  { program, flags, env }: Engine,
+  args: readonly string[],
+  { signal, timeoutMs }: { signal?: AbortSignal; timeoutMs?: number },
+): Promise<Answer> {
+  // Loading execa takes longer than starting a sandbox, and only containers need it.
+  const { execa } = await import("execa");
+  const result = await execa(program, [...flags, ...args], {
+    env,
+    extendEnv: false,
+    stdin: "ignore",
+    reject: false,
+    cleanup: false,
+    cancelSignal: signal,
+    timeout: timeoutMs,
+  });
+  signal?.throwIfAborted();
+  if (!result.failed) return { ok: true, output: result.stdout.trim() };
+  return { ok: false, complaint: (result.stderr.trim() || result.shortMessage || "").slice(-2000).replace(/\.$/, "") };
+}

@@ -1,0 +1,59 @@
+import os from "node:os";
+import path from "node:path";
+import { astraHome } from "@astra/contract/fs";
+import type { ShellOptions } from "../backend.js";
+import { isWithin, realPath } from "./paths.js";
+import { isWithinAny, type Rule, rulesFor } from "./plan.js";
+import { repositoriesAround } from "./repositories.js";
+
+/** A sandbox's home starts empty, so these matter only where a mount or the workspace takes in the real one. */
+const LOGINS = [
+  ".ssh .gnupg .netrc .git-credentials .config/git/credentials .config/gh .password-store .local/share/keyrings",
+  ".aws .azure .config/gcloud .kube .docker/config.json .config/containers/auth.json .vault-token .pgpass",
+  ".npmrc .yarnrc.yml .pypirc .config/pip .pip .cargo/credentials .cargo/credentials.toml .gem/credentials",
+  ".m2/settings.xml .gradle/gradle.properties .cache/huggingface/token",
+].flatMap((line) => line.split(" "));
+
+/** The user's home by the environment, and by the user database if that differs. */
+export function homesOf(env: NodeJS.ProcessEnv): string[] {
+  const homes = [env.HOME, accountHome()].flatMap((home) => (home && path.isAbsolute(home) ? [home] : []));
+  return [...new Set(homes.map((home) => realPath(home) ?? home))];
+}
+
+function accountHome(): string | undefined {
+  try {
+    return os.userInfo().homedir;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The real paths to hide: those asked for, and the git repositories around them, whose history holds the same files. */
+export function hiddenPaths({ cwd, env, access }: ShellOptions): string[] {
+  const real = (paths: readonly string[]): string[] => paths.flatMap((file) => realPath(file) ?? []);
+  const asked = real(access?.hidden ?? []);
+  const writable = real([...(access?.writable ?? []), ...(access?.readable?.includes(cwd) ? [] : [cwd])]);
+  const homes = homesOf(env);
+  const repositories = asked
+    .flatMap(repositoriesAround)
+    // The repository that an agent is asked to work in is its own.
+    .filter(({ root }) => !isWithinAny(root, writable))
+    .flatMap(({ root, copies }) => [root, ...copies])
+    // A home under version control loses its history, and keeps its toolchains.
+    .filter((folder) => !homes.some((home) => isWithin(home, folder)));
+  return [...new Set([...asked, ...repositories, ...real([astraHome(env)])])];
+}
+
+/** What one shell may see of the user's files, weakest rule first. */
+export function accessRules(options: ShellOptions, mounts: readonly string[], hidden: readonly string[]): Rule[] {
+  const { cwd, env, access } = options;
+  const logins = homesOf(env).flatMap((home) => LOGINS.map((name) => path.join(home, name)));
+  return [
+    ...rulesFor("hidden", logins),
+    ...rulesFor("readable", mounts),
+    ...rulesFor("hidden", hidden),
+    ...rulesFor("writable", [cwd]),
+    ...rulesFor("readable", access?.readable ?? []),
+    ...rulesFor("writable", access?.writable ?? []),
+  ];
+}

@@ -1,0 +1,66 @@
+import path from "node:path";
+import { isWithin, type Link, linksOnTheWay, realPath, selfAndAncestors, statOf } from "./paths.js";
+
+/** `private` is an empty folder that the sandbox may write to. */
+export type Mode = "readable" | "writable" | "private" | "hidden";
+
+export interface Rule {
+  path: string;
+  mode: Mode;
+}
+
+export interface Mount extends Rule {
+  isFolder: boolean;
+}
+
+export interface View {
+  /** Real paths, each after those above it. */
+  mounts: Mount[];
+  /** Links to make, because they lie outside all that is shown. */
+  links: Link[];
+}
+
+/**
+ * Works out the fewest mounts that show a sandbox what the rules allow, and nothing else. The deepest rule over a path
+ * decides, and of two for the same path the later one. Rules for what does not exist are dropped, except private ones.
+ */
+export function planView(rules: readonly Rule[]): View {
+  const modes = new Map<string, Mode>();
+  const links = new Map<string, Link>();
+  for (const rule of rules) {
+    const real = realPath(rule.path);
+    if (real === undefined && rule.mode !== "private") continue;
+    modes.set(real ?? rule.path, rule.mode);
+    if (real === undefined || real === rule.path || rule.mode === "hidden") continue;
+    for (const link of linksOnTheWay(rule.path)) links.set(link.path, link);
+  }
+
+  const mounted = new Map<string, Mode>();
+  for (const [file, mode] of [...modes].sort(([a], [b]) => a.length - b.length)) {
+    const above = modeAt(file, mounted);
+    const changesSomething = mode === "hidden" ? isShown(above) : mode !== above || mode !== "readable";
+    if (changesSomething) mounted.set(file, mode);
+  }
+  return {
+    mounts: [...mounted].map(([file, mode]) => ({ path: file, mode, isFolder: statOf(file)?.isDirectory() ?? true })),
+    links: [...links.values()].filter((link) => !isShown(modeAt(path.dirname(link.path), mounted))),
+  };
+}
+
+/** The mode of the deepest mount over a path. */
+export function modeAt(file: string, mounted: ReadonlyMap<string, Mode>): Mode | undefined {
+  const nearest = selfAndAncestors(file).find((folder) => mounted.has(folder));
+  return nearest === undefined ? undefined : mounted.get(nearest);
+}
+
+export function isShown(mode: Mode | undefined): boolean {
+  return mode === "readable" || mode === "writable";
+}
+
+export function rulesFor(mode: Mode, paths: readonly string[]): Rule[] {
+  return paths.map((file) => ({ path: path.resolve(file), mode }));
+}
+
+export function isWithinAny(file: string, folders: readonly string[]): boolean {
+  return folders.some((folder) => isWithin(file, folder));
+}

@@ -1,0 +1,5 @@
+import { conformance } from "./conformance.js";
+import { guards } from "./guards.js";
+
+conformance("container");
+guards("container");
