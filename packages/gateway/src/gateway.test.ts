@@ -52,12 +52,12 @@ test("a blank message and half an emoji are sent in a form that strict servers t
 test("with no key, a URL's password is sent, and masked", async () => {
   expect((await once(ok, {}, { apiKey: null })).requests[0].headers.authorization).toBeUndefined();
   const url = (host) => `http://me:p%40ss@${host}`;
-  const got = await once(refuses(401, `not p@ss or ${btoa("me:p@ss")}`), {}, { apiKey: null, url });
+  const got = await once(refuses(400, `not p@ss or ${btoa("me:p@ss")}`), {}, { apiKey: null, url });
   expect(got.requests[0]).toMatchObject({
     url: "/chat/completions",
     headers: { authorization: `Basic ${btoa("me:p@ss")}` },
   });
-  expect(got.failure.message).toBe("The gateway answered 401: not [masked] or [masked]");
+  expect(got.failure.message).toBe("The gateway answered 400: not [masked] or [masked]");
 });
 
 test("connections are used again", async () => {

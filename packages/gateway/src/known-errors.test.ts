@@ -134,9 +134,9 @@ test.each([
 
 test("error text is one short line with no key in it, wherever the key falls", async () => {
   for (const padding of [0, 965]) {
-    const got = await once(refuses(401, `${"x".repeat(padding)}${KEY}\n\u001b[2J${"y".repeat(5000)}`));
+    const got = await once(refuses(400, `${"x".repeat(padding)}${KEY}\n\u001b[2J${"y".repeat(5000)}`));
     for (const text of [got.failure.message, got.failed[0].error]) {
-      expect(text).toMatch(/^The gateway answered 401: x*\[masked\][ -~]*…$/);
+      expect(text).toMatch(/^The gateway answered 400: x*\[masked\][ -~]*…$/);
       expect(text.length).toBeLessThan(1100);
     }
   }
@@ -145,5 +145,5 @@ test("error text is one short line with no key in it, wherever the key falls", a
 test.each([401, 500])("a %i for a call with no key says how to set one", async (status) => {
   const messageOf = async (apiKey) => (await once(raw(status, "no"), {}, { apiKey })).failure.message;
   expect(await messageOf(null)).toContain("no key was sent; if the gateway needs one, set ASTRA_GATEWAY_API_KEY");
-  expect(await messageOf(KEY)).toBe(`The gateway answered ${status}: no`);
+  expect(await messageOf(KEY)).toMatch(status === 401 ? /: no \(the key was refused: check ASTRA/ : /: no$/);
 });

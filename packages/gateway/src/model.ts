@@ -3,7 +3,7 @@ import type { Charge, CompleteOptions, Message, Model, ModelEvent, ModelOutcome 
 import { type Attempt, attempt, type Meter } from "./attempt.js";
 import { backoffMs } from "./backoff.js";
 import { Fallbacks, type Refusals } from "./fallbacks.js";
-import { failureOf, isRetryable, type Problem } from "./problems.js";
+import { failureOf, isRetryable, keyHint, type Problem } from "./problems.js";
 import { type RequestShape, requestBody } from "./request-body.js";
 import type { Slot, Throttle } from "./throttle.js";
 import type { Send, Transport } from "./transport.js";
@@ -12,7 +12,6 @@ const DEFAULT_CAP = 8192;
 const DEFAULT_REASONING_CAP = 32768;
 /** Bounds a call that is always refused while others get through, since each of its refusals pauses them too. */
 const MAX_FREE_RETRIES = 20;
-const NO_KEY_HINT = " (no key was sent; if the gateway needs one, set ASTRA_GATEWAY_API_KEY)";
 const ABORTED: ModelOutcome = { kind: "aborted" };
 
 export interface ModelSettings {
@@ -148,9 +147,7 @@ class Call {
   }
 
   private giveUp(problem: Problem): ModelOutcome {
-    // LiteLLM can answer a missing key with a bare 500.
-    const mayNeedKey = !this.line.hasKey && (problem.meaning === "bad_key" || problem.error?.status === 500);
-    const message = this.line.clean(problem.message) + (mayNeedKey ? NO_KEY_HINT : "");
+    const message = this.line.clean(problem.message) + keyHint(problem, this.line.hasKey);
     if (problem.meaning === "overflow") return { kind: "context_overflow", message };
     return { kind: "failure", failure: failureOf(problem, message) };
   }
