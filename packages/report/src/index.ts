@@ -10,4 +10,4 @@ export { describeComparison } from "./summary/describe.js";
 export { summarize } from "./summary/summarize.js";
 export type { Comparison, LeaderboardRow, Summary, Warning, WarningKind } from "./summary/types.js";
 export type { ReportOptions } from "./write-report.js";
-export { writeReport } from "./write-report.js";
+export { writeReport, writeStandalone } from "./write-report.js";

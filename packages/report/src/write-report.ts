@@ -1,3 +1,4 @@
+import { checkDestination } from "./destination.js";
 import type { Run } from "./runs/run.js";
 
 export interface ReportOptions {
@@ -11,4 +12,16 @@ export interface ReportOptions {
 export async function writeReport(root: string, runs: readonly Run[], options: ReportOptions = {}): Promise<void> {
   const { writePages } = await import("./html/write.js");
   await writePages(root, runs, options);
+}
+
+/** Writes the report and every run's page as one file, to be handed on without the output root. */
+export async function writeStandalone(
+  root: string,
+  runs: readonly Run[],
+  file: string,
+  { signal }: Pick<ReportOptions, "signal"> = {},
+): Promise<void> {
+  checkDestination(root, runs, { flag: "--standalone", target: file, isFolder: false });
+  const { writePacked } = await import("./html/write.js");
+  await writePacked(root, runs, file, signal);
 }

@@ -98,6 +98,8 @@ export function spendOf(runs: readonly Run[]): Spend {
       isKnown &&= spend.usd !== null;
     }
   }
+  // Until some cost is on record, nothing shows that a running agent is free rather than unpriced.
+  if (knownUsd === 0 && runs.some(({ record }) => record.status === "generating")) isKnown = false;
   // Drops the noise of binary sums, such as 0.30000000000000004.
   knownUsd = Number(knownUsd.toPrecision(12));
   return { usd: isKnown ? knownUsd : null, knownUsd };

@@ -54,8 +54,20 @@ export function readTranscript(root: string, record: CellRecord): Read<Transcrip
   const journal = parseJournal(bytes.value);
   if (journal.kind === "damaged") return { kind: "damaged", problem: `is damaged: ${journal.problem}` };
   const fold = new Fold();
-  for (const event of journal.events) fold.add(event);
+  for (const event of corrected(journal.events)) fold.add(event);
   return { kind: "read", value: fold.transcript };
+}
+
+/** The events as later ones amend them: with late prices filled in, and without what never went out. */
+function corrected(events: readonly JournalEvent[]): JournalEvent[] {
+  const costs = events.flatMap((event) => (event.type === "repriced" ? event.costs : []));
+  const prices = new Map(costs.map(({ event, usd }) => [event, usd]));
+  return events.flatMap((event, index): JournalEvent[] => {
+    if (events[index + 1]?.type === "withdrawn") return [];
+    const usd = prices.get(index);
+    if (usd === undefined || !("charge" in event) || !event.charge) return [event];
+    return [{ ...event, charge: { ...event.charge, cost: { source: "estimated", usd } } }];
+  });
 }
 
 /** A step's tokens and cost. Each is null if the gateway did not give it. */

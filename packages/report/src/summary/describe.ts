@@ -2,7 +2,10 @@ import { count, points } from "../words.js";
 import type { Comparison } from "./types.js";
 
 /** A comparison as one plain sentence, with the side that is ahead named first. */
-export function describeComparison({ a, b, tasks, difference, interval, verdict }: Comparison): string {
+export function describeComparison(
+  comparison: Pick<Comparison, "a" | "b" | "tasks" | "difference" | "interval" | "verdict">,
+): string {
+  const { a, b, tasks, difference, interval, verdict } = comparison;
   const [ahead, behind] = difference < 0 ? [b, a] : [a, b];
   const [low, high] = difference < 0 ? [-interval[1], -interval[0]] : interval;
   const size = points(Math.abs(difference));

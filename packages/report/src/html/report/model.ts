@@ -1,0 +1,94 @@
+import { groupBy } from "../../collections.js";
+import { newestOnly, type Run, rowKeyOf } from "../../runs/run.js";
+import { isBaseline } from "../../summary/conditions.js";
+import type { Comparison, LeaderboardRow, Summary, WarningKind } from "../../summary/types.js";
+import { stateOf } from "../run-state.js";
+import type { PageData, PairView, RowView, RunView } from "../views/data.js";
+import { WARNING_NAMES } from "../views/leaderboard.js";
+
+/** Where a run's page is, by the run's path. Null if it has none. */
+export type LinkTo = (runPath: string) => string | null;
+
+export interface ReportModel {
+  name: string;
+  live: boolean;
+  runs: readonly Run[];
+  summary: Summary;
+  data: PageData;
+  linkTo: LinkTo;
+}
+
+const MARKED: readonly WarningKind[] = ["mixed_conditions", "redone_cells", "different_verifiers"];
+
+export function pageData(runs: readonly Run[], summary: Summary, linkTo: LinkTo): PageData {
+  const rows = rankRows(summary.leaderboard);
+  const places = new Map(rows.map(({ label }, place) => [label, place]));
+  const flags = new Map<string, string>();
+  for (const { kind, runPaths } of summary.warnings.filter((warning) => MARKED.includes(warning.kind))) {
+    for (const runPath of runPaths) flags.set(runPath, WARNING_NAMES[kind]);
+  }
+  const view = (run: Run): RunView => runView(run, linkTo(run.record.runPath), flags.get(run.record.runPath) ?? "");
+  const keys = rows.map(rowKeyOf);
+  const tasks = [...groupBy(newestOnly(runs), ({ record }) => record.taskId)].map(([id, ofTask]) => {
+    const byRow = groupBy(ofTask, ({ record }) => rowKeyOf(record));
+    return { id, cells: keys.map((key) => byRow.get(key)?.map(view) ?? []) };
+  });
+  const pairs = summary.comparisons.map((comparison) => pairView(comparison, places));
+  const baselinesIn = ([a, b]: PairView): number => Number(rows[a]?.isBaseline) + Number(rows[b]?.isBaseline);
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  return {
+    rows,
+    pairs: pairs.sort((a, b) => baselinesIn(a) - baselinesIn(b)),
+    tasks: tasks.sort((a, b) => compare(a.id, b.id)),
+  };
+}
+
+/** Rows with the same solve rate share a rank. Baselines have none, and come last. */
+function rankRows(rows: readonly LeaderboardRow[]): RowView[] {
+  const rates = rows.flatMap((row) => (isBaseline(row) ? [] : (row.solveRate ?? [])));
+  return rows
+    .toSorted((a, b) => Number(isBaseline(a)) - Number(isBaseline(b)))
+    .map((row) => {
+      const own = isBaseline(row) ? null : row.solveRate;
+      return {
+        ...row,
+        passAtK: Object.fromEntries(Object.entries(row.passAtK).filter(([k]) => /^(\d|[125]0+)$/.test(k))),
+        isBaseline: isBaseline(row),
+        rank: own === null ? null : 1 + rates.filter((rate) => rate > own + 1e-9).length,
+      };
+    });
+}
+
+const brief = (value: number): number => Number(value.toPrecision(6));
+
+function pairView(comparison: Comparison, places: ReadonlyMap<string, number>): PairView {
+  const { a, b, tasks, difference, interval, verdict, pHolm, wins, losses } = comparison;
+  const [low, high] = [brief(interval[0]), brief(interval[1])];
+  return [
+    places.get(a) ?? 0,
+    places.get(b) ?? 0,
+    tasks,
+    brief(difference),
+    low,
+    high,
+    verdict,
+    brief(pHolm),
+    wins,
+    losses,
+  ];
+}
+
+function runView(run: Run, href: string | null, flag: string): RunView {
+  const { record, generation, verdict } = run;
+  const cost = generation?.cost_usd ?? null;
+  return [
+    stateOf(run),
+    record.runPath.slice(record.runPath.lastIndexOf("/") + 1),
+    href,
+    verdict?.score?.percentage ?? null,
+    cost === null ? null : brief(cost),
+    record.agent === "astra" ? (generation?.steps ?? null) : null,
+    generation?.elapsed_seconds ?? null,
+    flag,
+  ];
+}

@@ -1,0 +1,136 @@
+import type { ComponentChildren, VNode } from "preact";
+import { count } from "../../words.js";
+import { DataBlock } from "../document.js";
+import { Comparisons, pairsIn, usualFocus } from "../views/comparisons.js";
+import { type PageData, RUN_STATES, type RunState } from "../views/data.js";
+import { Grid } from "../views/grid.js";
+import { BY_TASK, gridLines, pageLength } from "../views/grid-lines.js";
+import { BY_SOLVE_RATE, Leaderboard, usualK } from "../views/leaderboard.js";
+import { StateTag } from "../views/parts.js";
+import { CostChart } from "./cost-chart.js";
+import { Failures } from "./failures.js";
+import { Header } from "./header.js";
+import type { ReportModel } from "./model.js";
+import { PairMatrix } from "./pair-matrix.js";
+import { Warnings } from "./warnings.js";
+
+interface Section {
+  id: string;
+  title: string;
+  about: string;
+  content: ComponentChildren;
+}
+
+/** The whole report, readable as it stands. The script takes over each `data-island`, and adds its controls. */
+export function ReportPage(model: ReportModel): VNode {
+  const sections = model.runs.length > 0 ? sectionsOf(model) : [];
+  return (
+    <div id="report" class="page">
+      <Header {...model} />
+      {sections.length > 0 && (
+        <nav aria-label="Sections">
+          {sections.map(({ id, title }) => (
+            <a href={`#${id}`}>{title}</a>
+          ))}
+        </nav>
+      )}
+      <main>
+        {sections.map(({ id, title, about, content }) => (
+          <section id={id} aria-labelledby={`${id}-title`}>
+            <h2 id={`${id}-title`}>{title}</h2>
+            <p class="about">{about}</p>
+            {content}
+          </section>
+        ))}
+        {sections.length === 0 && <pre class="start">astra bench --project DIR -m MODEL</pre>}
+      </main>
+      {sections.length > 0 && <Method />}
+      <DataBlock id="data" value={model.data} />
+    </div>
+  );
+}
+
+function sectionsOf(model: ReportModel): Section[] {
+  const { data } = model;
+  const sections: (Section | false)[] = [
+    {
+      id: "leaderboard",
+      title: "Leaderboard",
+      about: "The share of tasks solved. A run that failed through no fault of the model is ungraded, and left out.",
+      content: (
+        <div data-island="leaderboard">
+          <Leaderboard rows={data.rows} k={usualK(data.rows)} sort={BY_SOLVE_RATE} />
+        </div>
+      ),
+    },
+    data.pairs.length > 0 && {
+      id: "differences",
+      title: "Which differences are real",
+      about: "Each pair is compared task by task, on the tasks that both have graded.",
+      content: (
+        <>
+          <div data-island="comparisons">
+            <Comparisons data={data} pairs={pairsIn(data, usualFocus(data)).slice(0, 30)} />
+          </div>
+          <PairMatrix data={data} />
+        </>
+      ),
+    },
+    data.rows.some((row) => row.rank !== null) && {
+      id: "cost",
+      title: "Solve rate against cost",
+      about: "Up and to the left is better. Upright lines are 95% intervals.",
+      content: <CostChart rows={data.rows} />,
+    },
+    { id: "tasks", title: "Tasks", about: "Choose a result to read its run.", content: <Tasks data={data} /> },
+    {
+      id: "failures",
+      title: "Failures",
+      about: "Whose fault each failure was, and what to do about it.",
+      content: <Failures {...model} />,
+    },
+    {
+      id: "warnings",
+      title: "Warnings",
+      about: "What could make these results unfair or incomplete.",
+      content: <Warnings {...model} />,
+    },
+  ];
+  return sections.filter((section) => section !== false);
+}
+
+function Tasks({ data }: { data: PageData }): VNode {
+  const lines = gridLines(data).slice(0, 8 * pageLength(data.rows));
+  const cells = data.tasks.flatMap((task) => task.cells);
+  const states = new Set(cells.flatMap((runs) => runs.map(([state]) => state)));
+  return (
+    <>
+      <div data-island="grid">
+        <Grid rows={data.rows} lines={lines} sort={BY_TASK} />
+        {lines.length < data.tasks.length && (
+          <p class="foot">{`The first ${lines.length} of ${count(data.tasks.length, "task")}. The rest need scripts.`}</p>
+        )}
+      </div>
+      <p class="foot legend">
+        {(Object.keys(RUN_STATES) as RunState[]).map((state) => states.has(state) && <StateTag state={state} />)}
+        {cells.some((runs) => runs.length > 1) && <span>2/3 solved of graded runs · † some runs are ungraded</span>}
+        {cells.some((runs) => runs.some((run) => run[7])) && <span>* see the warnings</span>}
+      </p>
+    </>
+  );
+}
+
+function Method(): VNode {
+  return (
+    <footer>
+      <h2>How these numbers are made</h2>
+      <p>
+        A solve rate is the mean over tasks of each task's solved share, on its newest version. Its interval is Wilson's
+        for one task or one run a task; otherwise the task is the unit, so repeats do not narrow it falsely. Pairs get
+        McNemar's exact test, Fisher's exact test or a paired permutation test. A difference is called real when its
+        interval leaves out 0 and its p is below 0.05 after Holm's correction over all pairs. NA is a figure that does
+        not exist; it is never 0.
+      </p>
+    </footer>
+  );
+}

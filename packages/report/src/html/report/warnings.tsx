@@ -1,0 +1,68 @@
+import type { VNode } from "preact";
+import type { Run } from "../../runs/run.js";
+import { count } from "../../words.js";
+import { stateOf } from "../run-state.js";
+import { money } from "../views/format.js";
+import { WARNING_NAMES } from "../views/leaderboard.js";
+import { Scroller, StateTag } from "../views/parts.js";
+import type { LinkTo, ReportModel } from "./model.js";
+import { RunLink, RunLinks } from "./run-links.js";
+
+export function Warnings({ summary, runs, linkTo }: ReportModel): VNode {
+  if (summary.warnings.length === 0) {
+    return <p class="foot">None. Coverage, conditions and verifiers agree, and every result matches its hash.</p>;
+  }
+  return (
+    <ul class="warnings">
+      {summary.warnings.map(({ kind, message, runPaths }) => (
+        <li>
+          <span class="tag warn">{WARNING_NAMES[kind]}</span>
+          <div>
+            <p>{message}</p>
+            {kind === "redone_cells" && <Redone runs={runs.filter((run) => run.earlier.length > 0)} linkTo={linkTo} />}
+            {kind !== "redone_cells" && runPaths.length > 0 && (
+              <details>
+                <summary>{count(runPaths.length, "run")}</summary>
+                <RunLinks runPaths={runPaths} most={100} linkTo={linkTo} />
+              </details>
+            )}
+          </div>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+/** Every attempt that was set aside, with no limit, since redoing runs is one way to pick a result. */
+function Redone({ runs, linkTo }: { runs: readonly Run[]; linkTo: LinkTo }): VNode {
+  return (
+    <Scroller label="Attempts set aside">
+      <table>
+        <thead>
+          <tr>
+            {["Attempt set aside", "Its result", "Its cost", "Replaced by", "Result now"].map((name) => (
+              <th scope="col">{name}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {runs.flatMap((run) =>
+            run.earlier.map((old) => (
+              <tr>
+                {[
+                  <RunLink runPath={old.record.runPath} linkTo={linkTo} />,
+                  <StateTag state={stateOf(old)} />,
+                  money(old.spend.usd),
+                  <RunLink runPath={run.record.runPath} linkTo={linkTo} />,
+                  <StateTag state={stateOf(run)} />,
+                ].map((content) => (
+                  <td>{content}</td>
+                ))}
+              </tr>
+            )),
+          )}
+        </tbody>
+      </table>
+    </Scroller>
+  );
+}

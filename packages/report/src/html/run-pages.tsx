@@ -1,0 +1,68 @@
+import fs from "node:fs";
+import path from "node:path";
+import { errorCode, RUN_FILES } from "@astra/contract";
+import { sha256, writeDurably } from "@astra/contract/fs";
+import { runStyle } from "#assets";
+import { writeError } from "../destination.js";
+import { readRange, withPlainFile } from "../runs/files.js";
+import { forEachPaced } from "../runs/pace.js";
+import { isAtRest, type Run } from "../runs/run.js";
+import { assetsOf, frame, toHtml } from "./document.js";
+import { RunPage, runTitle } from "./run/page.js";
+import { readSource } from "./run/source.js";
+
+/** Raise this when a run's page changes in more than its style, so that pages on disk are written again. */
+const PAGE_VERSION = 1;
+const ASSETS = assetsOf(runStyle);
+
+/** The runs that get a page: those that nothing is writing to. */
+export function runsWithPages(runs: readonly Run[]): Run[] {
+  return runs.flatMap((run) => (isAtRest(run.record) ? [run, ...run.earlier] : run.earlier));
+}
+
+// A reader hands back the same object for an unchanged run, so a refresh looks at no page twice.
+const current = new WeakSet<Run>();
+
+/** Writes the pages that are missing or out of date. One that fails does not stop the rest. */
+export async function writeRunPages(
+  root: string,
+  runs: readonly Run[],
+  signal: AbortSignal | undefined,
+): Promise<{ present: Set<string>; failures: Error[] }> {
+  const [wanted, failures] = [runsWithPages(runs), [] as Error[]];
+  const write = async (run: Run): Promise<void> => {
+    const file = path.join(root, run.record.runPath, RUN_FILES.page);
+    try {
+      await writeRunPage(root, run, file);
+      current.add(run);
+    } catch (error) {
+      // With no folder there is no page to write, and the report itself says what became of the run.
+      if (errorCode(error) !== "ENOENT" && errorCode(error) !== "ENOTDIR") failures.push(writeError(file, error));
+    }
+  };
+  await forEachPaced(
+    wanted.filter((run) => !current.has(run)),
+    write,
+    signal,
+  );
+  return { present: new Set(wanted.filter((run) => current.has(run)).map((run) => run.record.runPath)), failures };
+}
+
+async function writeRunPage(root: string, run: Run, file: string): Promise<void> {
+  const stamp = stampOf(run);
+  const found = withPlainFile(file, (descriptor, size) =>
+    readRange(descriptor, Math.max(0, size - stamp.length), stamp.length),
+  );
+  if (found.kind === "read" && found.value.toString() === stamp) return;
+  if (fs.lstatSync(path.dirname(file)).isSymbolicLink()) throw new Error("the run's folder is a link");
+  const reportHref = `${"../".repeat(run.record.runPath.split("/").length)}report.html#tasks`;
+  const [start, end] = frame(runTitle(run), ASSETS);
+  const body = toHtml(<RunPage source={readSource(root, run)} id="run" reportHref={reportHref} />);
+  await writeDurably(file, start + body + end + stamp, { sync: false });
+}
+
+/** Says what a page was made from. It comes last, so that a page that was cut short has none. */
+function stampOf({ record, damage }: Run): string {
+  const { runPath, status, updatedAt, evidence } = record;
+  return `<!--${sha256(JSON.stringify([PAGE_VERSION, ASSETS.policy, runPath, status, updatedAt, evidence, damage]))}-->\n`;
+}

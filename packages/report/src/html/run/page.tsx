@@ -1,0 +1,161 @@
+import { RUN_FILES } from "@astra/contract";
+import type { ComponentChildren, VNode } from "preact";
+import type { Read } from "../../runs/files.js";
+import { ownerOf, type Run } from "../../runs/run.js";
+import { ASPECTS } from "../../summary/conditions.js";
+import { whole } from "../../words.js";
+import { OWNERS } from "../report/failures.js";
+import { reasonOf, stateOf } from "../run-state.js";
+import { compact, duration, moment, money, score } from "../views/format.js";
+import { StateTag } from "../views/parts.js";
+import { Checks } from "./checks.js";
+import { Conversation } from "./conversation.js";
+import { Diff } from "./diff.js";
+import { clip, plain } from "./excerpt.js";
+import { type Fact, Facts, Fold, Unreadable } from "./parts.js";
+import type { RunSource } from "./source.js";
+import { StepCharts } from "./step-charts.js";
+
+const MOST_TEXT = 100_000;
+
+interface RunPageProps {
+  source: RunSource;
+  /** Starts the id of each section, since a standalone report holds many runs. */
+  id: string;
+  reportHref: string;
+}
+
+export function runTitle({ record }: Run): string {
+  return `${record.taskId} · ${record.displayKey}`;
+}
+
+/** One run. It needs no script: the browser's own folds do the work. */
+export function RunPage({ source, id, reportHref }: RunPageProps): VNode {
+  const { run } = source;
+  const sections = sectionsOf(source).filter(([, content]) => content);
+  const idOf = (title: string): string => `${id}-${title.toLowerCase()}`;
+  return (
+    <div class="page run">
+      <header>
+        <p class="brand">
+          <a href={reportHref}>← Astra report</a> <span>{run.record.runPath}</span>
+        </p>
+        <h1 tabIndex={-1}>
+          {runTitle(run)} <StateTag state={stateOf(run)} />
+        </h1>
+        <Facts class="figures" facts={figuresOf(run)} />
+        <Reason run={run} />
+      </header>
+      <nav aria-label="Parts of the run">
+        {sections.map(([title]) => (
+          <a href={`#${idOf(title)}`}>{title}</a>
+        ))}
+      </nav>
+      <main>
+        {sections.map(([title, content]) => (
+          <section id={idOf(title)}>
+            <h2>{title}</h2>
+            {content}
+          </section>
+        ))}
+      </main>
+    </div>
+  );
+}
+
+function sectionsOf({
+  run,
+  transcript,
+  checks,
+  patch,
+  verifierLog,
+  agentLog,
+}: RunSource): [string, ComponentChildren][] {
+  const { task = "", entries = [] } = transcript.kind === "read" ? transcript.value : {};
+  const replies = entries.filter((entry) => entry.kind === "step").filter((step) => step.reply);
+  const hasVerification = checks.length + run.record.earlierGrades.length > 0 || verifierLog.kind !== "missing";
+  return [
+    ["Task", task && <Fold name="Instruction" text={clip(task, MOST_TEXT, RUN_FILES.task)} />],
+    [
+      "Verification",
+      hasVerification && (
+        <>
+          <Checks checks={checks} />
+          <Log name={RUN_FILES.verifierLog} read={verifierLog} />
+          {run.record.earlierGrades.map(({ status, solvedScore, replacedAt, path }) => (
+            <p class="event">{`Earlier grade: ${status}, score ${solvedScore}. Replaced ${moment(replacedAt)}, kept in ${path}`}</p>
+          ))}
+        </>
+      ),
+    ],
+    [
+      "Changes",
+      patch.kind === "read" ? <Diff patch={patch.value} /> : <Unreadable name={RUN_FILES.patch} read={patch} />,
+    ],
+    ["Usage", replies.length > 0 && <StepCharts steps={replies} />],
+    [
+      "Conversation",
+      <>
+        {transcript.kind === "read" ? (
+          <Conversation entries={entries} />
+        ) : (
+          <Unreadable name={RUN_FILES.journal} read={transcript} />
+        )}
+        <Log name={RUN_FILES.agentLog} read={agentLog} />
+      </>,
+    ],
+    ["Conditions", run.conditions && <Facts class="facts brief" facts={conditionsOf(run)} />],
+    ["Hashes", <Facts class="facts hashes" facts={hashesOf(run)} />],
+  ];
+}
+
+function Log({ name, read }: { name: string; read: Read<string> }): VNode | null {
+  if (read.kind === "read") return <Fold name={name} text={plain(read.value)} />;
+  return read.kind === "missing" ? null : <Unreadable name={name} read={read} />;
+}
+
+function Reason({ run }: { run: Run }): VNode | null {
+  const [reason, owner] = [reasonOf(run), ownerOf(run)];
+  if (reason === null) return null;
+  const blame = owner === null || owner === "candidate" ? null : OWNERS[owner];
+  const title = run.damage === null ? (blame?.name.concat(" failed") ?? "Why") : "Damaged";
+  return (
+    <p class={blame ? "notice warn prose" : "notice quiet prose"}>
+      <b>{title}:</b> {plain(clip(reason, 4000, RUN_FILES.result))}
+      {blame && `\n${blame.effect} ${blame.remedy}`}
+    </p>
+  );
+}
+
+function figuresOf({ record, generation, verdict, spend }: Run): Fact[] {
+  const isEstimated = generation?.cost_source === "estimated" || generation?.cost_source === "mixed";
+  return [
+    ["Score", score(verdict?.score?.percentage ?? null)],
+    ["Hard-fail checks", verdict?.score?.hardFailPassed === false ? "failed" : null],
+    ["Ended", generation?.exit_status],
+    ["Steps", generation && record.agent === "astra" ? whole(generation.steps) : null],
+    ["Time", duration(generation?.elapsed_seconds ?? null)],
+    ["Tokens", generation?.total_tokens ? compact(generation.total_tokens) : null],
+    [isEstimated ? "Cost, estimated" : "Cost", money(spend.usd)],
+  ];
+}
+
+function conditionsOf({ record, conditions, finishedAt }: Run): Fact[] {
+  return [
+    ["agent", record.agent],
+    ["model", record.model],
+    ["reasoning", record.reasoning],
+    ["task version", String(record.taskVersion)],
+    ...ASPECTS.map(({ name, show }): Fact => [name, conditions && show(conditions)]),
+    ["finished", finishedAt && moment(finishedAt)],
+    ["session", record.sessionId],
+  ];
+}
+
+function hashesOf({ record }: Run): Fact[] {
+  return [
+    ["candidate", record.candidateSha256],
+    ...Object.entries(record.inputs ?? {}).map(([name, hash]): Fact => [`task's ${name}`, hash]),
+    ...Object.entries(record.evidence),
+  ];
+}

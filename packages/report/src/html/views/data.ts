@@ -1,0 +1,59 @@
+// What report.html carries for its script. The files in this folder run in the browser too, so they import no Node.
+import type { Comparison, LeaderboardRow } from "../../summary/types.js";
+
+export interface PageData {
+  rows: RowView[];
+  pairs: PairView[];
+  tasks: TaskView[];
+}
+
+export interface RowView extends LeaderboardRow {
+  /** Null for a baseline, and for a row with nothing graded. */
+  rank: number | null;
+  isBaseline: boolean;
+}
+
+/** `a` and `b` index the rows. Pairs and runs come by the thousand, so they go without key names. */
+export type PairView = [
+  a: number,
+  b: number,
+  tasks: number,
+  difference: number,
+  low: number,
+  high: number,
+  verdict: Comparison["verdict"],
+  pHolm: number,
+  wins: number,
+  losses: number,
+];
+
+export interface TaskView {
+  id: string;
+  /** The runs of each row, in the rows' order. */
+  cells: RunView[][];
+}
+
+export type RunView = [
+  state: RunState,
+  name: string,
+  href: string | null,
+  score: number | null,
+  costUsd: number | null,
+  steps: number | null,
+  seconds: number | null,
+  /** Why the run is marked, such as "redone". Mostly empty. */
+  flag: string,
+];
+
+/** Each state has a sign of its own, so that colour is never the only cue. */
+export const RUN_STATES = {
+  solved: { sign: "✓", name: "solved", tone: "good" },
+  unsolved: { sign: "✕", name: "unsolved", tone: "bad" },
+  error: { sign: "!", name: "failed, ungraded", tone: "warn" },
+  damaged: { sign: "?", name: "damaged", tone: "warn" },
+  unverified: { sign: "NA", name: "no verifier", tone: "quiet" },
+  running: { sign: "…", name: "in progress", tone: "quiet" },
+  interrupted: { sign: "‖", name: "interrupted", tone: "quiet" },
+  pending: { sign: "○", name: "not started", tone: "quiet" },
+} as const;
+export type RunState = keyof typeof RUN_STATES;

@@ -1,0 +1,188 @@
+import type { ComponentChildren, VNode } from "preact";
+import type { WarningKind } from "../../summary/types.js";
+import { count, whole } from "../../words.js";
+import type { RowView } from "./data.js";
+import { compact, duration, money, NA, percent, score } from "./format.js";
+import { Scroller, type Sort, SortHeading, type Sorting, sortBy, Whisker } from "./parts.js";
+
+export const WARNING_NAMES: Record<WarningKind, string> = {
+  damaged_runs: "damaged runs",
+  different_verifiers: "different verifiers",
+  unequal_coverage: "unequal coverage",
+  mixed_conditions: "mixed conditions",
+  unsandboxed_runs: "no sandbox",
+  redone_cells: "redone cells",
+  regraded_cells: "regraded",
+  older_versions: "older versions",
+  unmetered_calls: "unmetered calls",
+};
+
+export const BY_SOLVE_RATE: Sort = { column: "Solve rate", descending: true };
+
+interface Column {
+  name: string;
+  title: string;
+  rising?: boolean;
+  value: (row: RowView) => number | null;
+  show: (row: RowView) => string;
+  note?: (row: RowView) => string | false;
+}
+
+const columnsFor = (k: number): Column[] => [
+  {
+    name: `pass@${k}`,
+    title: `The chance that at least one of ${count(k, "run")} solves a task`,
+    value: (row) => row.passAtK[k] ?? null,
+    show: (row) => percent(row.passAtK[k] ?? null),
+  },
+  {
+    name: "Mean score",
+    title: "Out of 100. An unsolved run with no score counts as 0",
+    value: (row) => row.meanScore,
+    show: (row) => score(row.meanScore),
+  },
+  {
+    name: "Cost",
+    title: "All runs, redone and interrupted ones included",
+    rising: true,
+    value: (row) => row.costUsd,
+    show: (row) => money(row.costUsd),
+    note: (row) =>
+      row.costUsd === null
+        ? row.knownCostUsd > 0 && `at least ${money(row.knownCostUsd)}`
+        : row.costEstimated && "estimated",
+  },
+  {
+    name: "Per solve",
+    title: "Cost for each run that solved its task",
+    rising: true,
+    value: (row) => row.costPerSolvedUsd,
+    show: (row) => (row.solved === 0 ? NA : money(row.costPerSolvedUsd)),
+  },
+  {
+    name: "Tokens",
+    title: "Prompt and completion tokens of all runs, and the share of the prompt that came from a cache",
+    rising: true,
+    value: (row) => row.tokens?.total ?? null,
+    show: (row) => (row.tokens ? compact(row.tokens.total) : NA),
+    note: (row) => row.cacheShare !== null && `${percent(row.cacheShare)} cached`,
+  },
+  {
+    name: "Steps",
+    title: "Model replies in a run, on average",
+    rising: true,
+    value: (row) => row.meanSteps,
+    show: (row) => row.meanSteps?.toFixed(1) ?? NA,
+  },
+  {
+    name: "Time",
+    title: "The agent's time in a run, on average",
+    rising: true,
+    value: (row) => row.meanSeconds,
+    show: (row) => duration(row.meanSeconds),
+  },
+];
+
+/** Every k that some row has a pass@k for. */
+export function passKs(rows: readonly RowView[]): number[] {
+  return [...new Set([1, ...rows.flatMap((row) => Object.keys(row.passAtK).map(Number))])].sort((a, b) => a - b);
+}
+
+/** The largest k, up to 10, that at least half of the graded rows can show. */
+export function usualK(rows: readonly RowView[]): number {
+  const graded = rows.filter((row) => row.graded > 0);
+  const isCommon = (k: number): boolean => 2 * graded.filter((row) => k in row.passAtK).length >= graded.length;
+  return passKs(rows).findLast((k) => k <= 10 && isCommon(k)) ?? 1;
+}
+
+export function Leaderboard({ rows, k, ...sorting }: { rows: readonly RowView[]; k: number } & Sorting): VNode {
+  const columns = columnsFor(k);
+  const { column, descending } = sorting.sort;
+  const value = columns.find(({ name }) => name === column)?.value ?? ((row: RowView) => row.solveRate);
+  const sorted = sortBy(rows, descending, value).sort((a, b) => Number(a.isBaseline) - Number(b.isBaseline));
+  const everywhere = flagsOfAll(rows);
+  return (
+    <Scroller label="Leaderboard table">
+      <table class="board">
+        <thead>
+          <tr>
+            <th scope="col">Model</th>
+            <SortHeading column={BY_SOLVE_RATE.column} {...sorting}>
+              Solve rate <span class="muted">with 95% interval</span>
+            </SortHeading>
+            {columns.map(({ name, title, rising }) => (
+              <SortHeading column={name} title={title} rising={rising} {...sorting}>
+                {name}
+              </SortHeading>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {sorted.map((row) => (
+            <Row key={row.label} row={row} columns={columns} everywhere={everywhere} />
+          ))}
+        </tbody>
+      </table>
+    </Scroller>
+  );
+}
+
+/** A flag on every model tells none apart, and the notice above the table already names it. */
+function flagsOfAll(rows: readonly RowView[]): WarningKind[] {
+  const models = rows.filter((row) => !row.isBaseline);
+  const isOnAll = (kind: WarningKind): boolean => models.every((row) => row.flags.includes(kind));
+  return models.length < 3 ? [] : (models[0]?.flags.filter(isOnAll) ?? []);
+}
+
+function Row({ row, columns, everywhere }: { row: RowView; columns: Column[]; everywhere: WarningKind[] }): VNode {
+  const flags = row.flags.filter((kind) => !everywhere.includes(kind));
+  return (
+    <tr>
+      <th scope="row">
+        <span class="rank">{row.rank ?? "–"}</span>
+        <bdi>{row.label}</bdi>
+        {row.isBaseline && <Note>baseline</Note>}
+        {flags.length > 0 && (
+          <a class="note flag" href="#warnings">
+            {flags.map((kind) => WARNING_NAMES[kind]).join(", ")}
+          </a>
+        )}
+      </th>
+      <SolveRate row={row} />
+      {columns.map(({ name, value, show, note }) => (
+        <td data-name={name} class={value(row) === null ? "na" : undefined}>
+          {show(row)}
+          <Note>{note?.(row)}</Note>
+        </td>
+      ))}
+    </tr>
+  );
+}
+
+function SolveRate({ row }: { row: RowView }): VNode {
+  const { solveRate, interval, solved, graded, ungraded, tasks, solveRateWorst } = row;
+  if (solveRate === null || interval === null) {
+    return (
+      <td class="rate">
+        <span class="na">{NA}</span>
+        <Note>0 of {count(ungraded, "run")} graded</Note>
+      </td>
+    );
+  }
+  const [low, high] = interval;
+  return (
+    <td class="rate">
+      <div>
+        <strong>{percent(solveRate)}</strong>
+        <Whisker low={low} value={solveRate} high={high} guides={[0, 0.5, 1]} hollow={row.isBaseline} />
+        <span class="muted">{`${Math.round(low * 100)}–${Math.round(high * 100)}%`}</span>
+      </div>
+      <Note>{`${whole(solved)} of ${count(graded, "run")}, ${count(tasks, "task")}`}</Note>
+      <Note>{ungraded > 0 && `${whole(ungraded)} ungraded; ${percent(solveRateWorst)} if counted as unsolved`}</Note>
+    </td>
+  );
+}
+
+function Note({ children }: { children: ComponentChildren }): VNode | null {
+  return children ? <span class="note">{children}</span> : null;
+}

@@ -1,0 +1,86 @@
+import path from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { gzipSync } from "node:zlib";
+import { RUN_FILES } from "@astra/contract";
+import { reportScript, reportStyle, standaloneStyle } from "#assets";
+import { writeOut } from "../destination.js";
+import { forEachPaced } from "../runs/pace.js";
+import { inOrder, type Run } from "../runs/run.js";
+import { summarize } from "../summary/summarize.js";
+import { count } from "../words.js";
+import type { ReportOptions } from "../write-report.js";
+import { assetsOf, frame, toHtml } from "./document.js";
+import { type LinkTo, pageData } from "./report/model.js";
+import { ReportPage } from "./report/page.js";
+import { RunPage } from "./run/page.js";
+import { readSource } from "./run/source.js";
+import { runsWithPages, writeRunPages } from "./run-pages.js";
+
+/** Runs are packed as plain markup, which needs no script, until they come to this much. The rest are compressed. */
+const MOST_PLAIN_CHARACTERS = 4_000_000;
+
+const nameOf = (root: string): string => {
+  const folder = path.resolve(root);
+  // Most output roots are called "bench", which says less than the project around them.
+  return path.basename(path.basename(folder) === "bench" ? path.dirname(folder) : folder);
+};
+
+async function reportBody(root: string, given: readonly Run[], linkTo: LinkTo, live: boolean): Promise<string> {
+  const runs = inOrder(given);
+  const summary = summarize(runs);
+  await setImmediate();
+  const data = pageData(runs, summary, linkTo);
+  await setImmediate();
+  return toHtml(<ReportPage name={nameOf(root)} {...{ live, runs, summary, data, linkTo }} />);
+}
+
+export async function writePages(root: string, runs: readonly Run[], { signal, live }: ReportOptions): Promise<void> {
+  const { present, failures } = await writeRunPages(root, runs, signal);
+  const linkTo: LinkTo = (runPath) =>
+    present.has(runPath) ? `${runPath.split("/").map(urlPart).join("/")}/${RUN_FILES.page}` : null;
+  const body = await reportBody(root, runs, linkTo, live ?? false);
+  signal?.throwIfAborted();
+  const [start, end] = frame(`Astra report: ${nameOf(root)}`, assetsOf(reportStyle, reportScript));
+  await writeOut(path.join(root, "report.html"), start + body + end);
+  if (failures.length === 0) return;
+  throw new AggregateError(
+    failures,
+    `report.html lacks ${count(failures.length, "run page")}: ${failures[0]?.message}`,
+  );
+}
+
+/** Through bytes, since half a surrogate pair has no URL form. */
+function urlPart(name: string): string {
+  return /^[\w.-]+$/.test(name) ? name : encodeURIComponent(Buffer.from(name).toString());
+}
+
+export async function writePacked(
+  root: string,
+  runs: readonly Run[],
+  file: string,
+  signal?: AbortSignal,
+): Promise<void> {
+  const packed = runsWithPages(inOrder(runs));
+  const ids = new Map(packed.map(({ record }, index) => [record.runPath, `run-${index + 1}`]));
+  const linkTo: LinkTo = (runPath) => (ids.has(runPath) ? `#${ids.get(runPath)}` : null);
+  const [start, end] = frame(`Astra report: ${nameOf(root)}`, assetsOf(standaloneStyle, reportScript));
+  const parts = [Buffer.from(start + (await reportBody(root, runs, linkTo, false)))];
+  let characters = 0;
+  const pack = (run: Run): void => {
+    const id = ids.get(run.record.runPath) ?? "";
+    const page = toHtml(<RunPage source={readSource(root, run)} id={id} reportHref="#tasks" />);
+    characters += page.length;
+    parts.push(Buffer.from(characters <= MOST_PLAIN_CHARACTERS ? asMarkup(id, page) : compressed(id, page)));
+  };
+  await forEachPaced(packed, pack, signal);
+  await writeOut(file, Buffer.concat([...parts, Buffer.from(end)]));
+}
+
+/** With scripts on, a browser keeps what is in <noscript> as text, so a run costs nothing until it is opened. */
+function asMarkup(id: string, page: string): string {
+  return `<noscript data-run="${id}"><div class="packed" id="${id}">${page}</div></noscript>`;
+}
+
+function compressed(id: string, page: string): string {
+  return `<script type="application/gzip" data-run="${id}">${gzipSync(page).toString("base64")}</script>`;
+}
