@@ -62,7 +62,7 @@ async function serveAndVerify(job: Job, shell: ShellHandle | undefined): Promise
 }
 
 async function verify(job: Job, stopCandidate: () => Promise<void>): Promise<Grade> {
-  const { command, timeoutSeconds, report: name, format } = job.settings;
+  const { command, timeoutSeconds, report: name } = job.settings;
   // Made only now, and under a random name, so that nothing can have left a report there.
   const dir = fs.mkdtempSync(path.join(job.scratch, "report-"));
   const file = path.join(dir, name);
@@ -78,16 +78,21 @@ async function verify(job: Job, stopCandidate: () => Promise<void>): Promise<Gra
   }
   // Nothing may be left that could write to the report while it is read.
   await stopCandidate();
-  const blame = (problem: string): Grade => {
-    if (cannotRun) throw new Error(`The verifier could not run: ${cannotRun}${lastWords(result)}`);
-    if (job.settings.onNoReport === "infrastructure") throw new Error(`${problem}${lastWords(result)}`);
-    return { outcome: { kind: "candidate_fault", reason: `${problem}${lastWords(result)}` } };
-  };
-  if (result.exitCode === null) return blame(`The verifier timed out after ${timeoutSeconds} s (timeout_seconds)`);
-  if (format === "exit-code" && cannotRun) return blame("");
-  const read = await readReport(job, file, result.exitCode);
-  if ("outcome" in read) return read;
-  return blame(`The verifier ${describeEnding(result)} and left no valid report: ${read.problem}`);
+  return conclude(job, file, result, cannotRun);
+}
+
+/** A valid report from a verifier that ended by itself decides. Only without one does it matter why. */
+async function conclude(job: Job, file: string, result: CommandResult, cannotRun?: string): Promise<Grade> {
+  const { format, timeoutSeconds, onNoReport } = job.settings;
+  let problem = `The verifier timed out after ${timeoutSeconds} s (timeout_seconds)`;
+  if (result.exitCode !== null && !(cannotRun && format === "exit-code")) {
+    const read = await readReport(job, file, result.exitCode);
+    if ("outcome" in read) return read;
+    problem = `The verifier ${describeEnding(result)} and left no valid report: ${read.problem}`;
+  }
+  if (cannotRun) throw new Error(`The verifier could not run: ${cannotRun}${lastWords(result)}`);
+  if (onNoReport === "infrastructure") throw new Error(problem + lastWords(result));
+  return { outcome: { kind: "candidate_fault", reason: problem + lastWords(result) } };
 }
 
 async function runLogged(

@@ -25,6 +25,8 @@ export function openVerifierShell(job: Job, report: { dir: string; file: string 
       ASTRA_PROJECT_DIR: job.projectDir,
       GIT_CEILING_DIRECTORIES: path.dirname(job.copyDir),
       PYTHONDONTWRITEBYTECODE: "1",
+      // Without it, a test file that cannot be loaded is missing from Jest's report, and the rest can score 100.
+      ...(job.settings.format === "junit" && { JEST_JUNIT_REPORT_TEST_SUITE_ERRORS: "true" }),
     },
     access: {
       writable: [job.copyDir, report.dir],

@@ -12,7 +12,7 @@ const FORBIDDEN = /[^\t\n\r\u0020-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
 export function readJunit(text: string): Reading {
   let root: XmlElement | null;
   try {
-    root = parseXml(withoutForbidden(text).trimStart(), { ignoreUndefinedEntities: true, preserveComments: true }).root;
+    root = parseXml(mended(text), { ignoreUndefinedEntities: true, preserveComments: true }).root;
   } catch (error) {
     // The lines after the first quote the report.
     return invalid(`it is not well-formed XML: ${errorMessage(error).split("\n")[0]}`);
@@ -41,7 +41,7 @@ function collect(element: XmlElement, cases: Check[], others: Check[]): boolean 
 
 function readCase(element: XmlElement): Check {
   const { classname, name, status = "", result = "", failure } = element.attributes;
-  const id = [...new Set([classname, name])].filter(Boolean).join(".");
+  const id = [...new Set([classname?.trim(), name?.trim()])].filter(Boolean).join(".");
   const children = childrenOf(element);
   const fault = children.find((child) => FAULTS.includes(child.name));
   if (fault) return { id: id || "unnamed", passed: false, message: messageOf(fault) };
@@ -62,7 +62,9 @@ function failureOfSuite(element: XmlElement): string | undefined {
   if (children.some((child) => childrenOf(child).some(({ name }) => name.startsWith("flaky")))) return undefined;
   const { failures, errors } = element.attributes;
   // Node tells of a test that failed after its subtests passed only in a comment.
-  const isCounted = element.children.some((child) => child instanceof XmlComment && /^fail [1-9]/.test(child.content));
+  const isCounted = element.children.some(
+    (child) => child instanceof XmlComment && /^ *(fail|cancelled) [1-9]/.test(child.content),
+  );
   return Number(failures) > 0 || Number(errors) > 0 || isCounted ? "a failure outside its test cases" : undefined;
 }
 
@@ -75,9 +77,12 @@ function childrenOf(element: XmlElement): XmlElement[] {
   return element.children.filter((child) => child instanceof XmlElement);
 }
 
-function withoutForbidden(text: string): string {
+/** Mends what real test runners get wrong in messages, and nothing that could hide a report cut short. */
+function mended(text: string): string {
   const isAllowed = (code: number): boolean => code <= 0x10ffff && !String.fromCodePoint(code).match(FORBIDDEN);
   return text
+    .trimStart()
+    .replace(/(<!\[CDATA\[.*?(?:\]\]>|$))|\]\]>/gs, (_, section) => section ?? "]]&gt;")
     .replace(FORBIDDEN, "\ufffd")
     .replace(/&#(x[\da-f]+|\d+);/gi, (reference, code) => (isAllowed(Number(`0${code}`)) ? reference : "\ufffd"));
 }
