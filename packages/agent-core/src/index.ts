@@ -1,3 +1,5 @@
+export type { ChatTurnOptions } from "./chat/chat.js";
+export { compactChat, runChatTurn, runUserCommand } from "./chat/chat.js";
 export type { AgentEvent, Approval, RunOptions } from "./loop/options.js";
 export { runAgent } from "./loop/run-agent.js";
 export { runMetricsOf } from "./output/metrics.js";

@@ -3,7 +3,7 @@ export { CELL_STATUSES, cellKeyOf, cellRecordSchema, displayKeyOf, inputHashesSc
 export type { Ending } from "./ending.js";
 export { errorCode, errorMessage, RequestError } from "./errors.js";
 export type { JournalEvent } from "./journal.js";
-export { JOURNAL_VERSION, parseJournal } from "./journal.js";
+export { JOURNAL_VERSION, journalEventSchema, parseJournal } from "./journal.js";
 export type { Limits } from "./limits.js";
 export { DEFAULT_LIMITS, limitsSchema } from "./limits.js";
 export type {

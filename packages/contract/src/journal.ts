@@ -33,7 +33,16 @@ export const journalEventSchema = z.discriminatedUnion("type", [
     /** The agent can reach a model without Astra. If no call of its is journalled, its cost is unknown, not 0. */
     outside: z.boolean().optional(),
   }),
-  z.object({ ...stamp, type: z.literal("message"), role: z.enum(["system", "user"]), content: z.string() }),
+  /** A chat's user picked another model or other settings, between segments. */
+  z.object({ ...stamp, type: z.literal("switched"), model: z.string(), settings: z.record(z.string(), z.unknown()) }),
+  z.object({
+    ...stamp,
+    type: z.literal("message"),
+    role: z.enum(["system", "user"]),
+    content: z.string(),
+    /** It informs the model and asks nothing of it, as the output of the user's own command does. */
+    aside: z.boolean().optional(),
+  }),
   /** Written before each attempt, so that one lost to a crash is counted as unmetered. */
   z.object({ ...stamp, type: z.literal("request") }),
   z.object({

@@ -6,23 +6,25 @@ import {
   type ModelOutcome,
   type ModelReply,
 } from "@astra/contract";
-import { reasonNotToCall, reasonToStop } from "./stops.js";
 import type { Stretch } from "./stretch.js";
 
 /** How long a model gets, after an abort, to say what the attempt was billed. */
 const ABORT_GRACE_MS = 2000;
 
 export type CallResult = { kind: "reply"; reply: ModelReply } | { kind: "ended"; ending: Ending };
+/** Says why the call must not go on, if it must not. */
+type Gate = (run: Stretch) => Ending | null;
 type Outcome = ModelOutcome | { kind: "threw"; message: string };
 
 /** Makes one call and journals its attempts. The caller journals the reply. */
-export async function callModel(run: Stretch, messages: readonly Message[]): Promise<CallResult> {
-  const refusal = reasonNotToCall(run);
+export async function callModel(run: Stretch, messages: readonly Message[], gate: Gate): Promise<CallResult> {
+  const refuse = (): Ending | null => gate(run) ?? run.options.mayCall?.(run.session.state) ?? null;
+  const refusal = refuse();
   if (refusal) return { kind: "ended", ending: refusal };
-  const outcome = await complete(run, messages);
+  const outcome = await complete(run, messages, attemptListener(run, refuse));
   run.throwIfFaulted();
   if (outcome.kind === "reply") return outcome;
-  const ending = endingOf(run, outcome);
+  const ending = endingOf(run, outcome, gate);
   if (run.session.state.openRequests > 0) {
     const unmetered = outcome.kind === "aborted" || outcome.kind === "threw";
     run.record({
@@ -35,9 +37,12 @@ export async function callModel(run: Stretch, messages: readonly Message[]): Pro
   return { kind: "ended", ending };
 }
 
-async function complete(run: Stretch, messages: readonly Message[]): Promise<Outcome> {
+async function complete(
+  run: Stretch,
+  messages: readonly Message[],
+  listener: (event: ModelEvent) => void,
+): Promise<Outcome> {
   const { signal } = run;
-  const listener = attemptListener(run);
   let isOver = false;
   let timer: NodeJS.Timeout | undefined;
   let startGrace = (): void => {};
@@ -64,7 +69,7 @@ async function complete(run: Stretch, messages: readonly Message[]): Promise<Out
 }
 
 /** Journals the first attempt ahead of the model's own word for it, since a model need not emit any events. */
-function attemptListener(run: Stretch): (event: ModelEvent) => void {
+function attemptListener(run: Stretch, refuse: () => Ending | null): (event: ModelEvent) => void {
   const { clock } = run.session;
   run.record({ type: "request" });
   let isAhead = true;
@@ -80,22 +85,21 @@ function attemptListener(run: Stretch): (event: ModelEvent) => void {
     if (event.type === "attempt_failed") run.record(event);
     else if (event.type !== "request") run.emit(event);
     else if (wasAhead) run.session.guard();
-    else beginAttempt(run);
+    else beginAttempt(run, refuse());
   };
 }
 
-function beginAttempt(run: Stretch): void {
-  const refusal = reasonNotToCall(run);
+function beginAttempt(run: Stretch, refusal: Ending | null): void {
   if (refusal) run.stop(refusal);
   else run.record({ type: "request" });
 }
 
-function endingOf(run: Stretch, outcome: Exclude<Outcome, { kind: "reply" }>): Ending {
+function endingOf(run: Stretch, outcome: Exclude<Outcome, { kind: "reply" }>, gate: Gate): Ending {
   if (outcome.kind === "context_overflow") return { exitStatus: "ContextWindowExceeded", error: outcome.message };
   if (outcome.kind === "failure") {
     return { exitStatus: "Error", error: outcome.failure.message, failure: outcome.failure };
   }
-  const stop = run.signal.aborted ? reasonToStop(run) : null;
+  const stop = run.signal.aborted ? gate(run) : null;
   const problem = outcome.kind === "threw" ? `threw an error: ${outcome.message}` : "gave up without being told to";
   return stop ?? { exitStatus: "Error", error: `the client of ${run.options.model.id} ${problem}` };
 }

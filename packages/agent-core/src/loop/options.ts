@@ -5,7 +5,11 @@ import type { SessionState } from "../session/state.js";
 export type Approval = { kind: "run"; command?: string } | { kind: "decline"; reason?: string };
 
 /** Each journal event once it is written, and what streams by without being journalled. */
-export type AgentEvent = JournalEvent | Extract<ModelEvent, { type: "text" | "reasoning" | "waiting" }>;
+export type AgentEvent =
+  | JournalEvent
+  | Extract<ModelEvent, { type: "text" | "reasoning" | "waiting" }>
+  /** The next call asks for a summary of a chat, and `compacted` follows if it gives one. */
+  | { type: "compacting" };
 
 export interface RunOptions {
   model: Model;

@@ -16,7 +16,7 @@ export async function runAgent(session: Session, options: RunOptions): Promise<E
   return ending?.exitStatus === "Submitted" ? ending : Stretch.run(session, options, loop);
 }
 
-async function loop(run: Stretch): Promise<Ending> {
+export async function loop(run: Stretch): Promise<Ending> {
   const { state } = run.session;
   if (state.position.kind === "command_started") run.record(CRASHED_COMMAND);
   let ending: Ending | null = null;
@@ -28,7 +28,7 @@ async function loop(run: Stretch): Promise<Ending> {
 }
 
 async function ask(run: Stretch): Promise<Ending | null> {
-  const result = await callModel(run, run.session.state.context);
+  const result = await callModel(run, run.session.state.context, reasonToStop);
   if (result.kind === "ended") return result.ending;
   run.record({ type: "reply", ...result.reply });
   return null;

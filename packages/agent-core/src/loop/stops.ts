@@ -4,22 +4,33 @@ import type { Stretch } from "./stretch.js";
 
 const MAX_FORMAT_ERRORS_IN_A_ROW = 3;
 
+const OUT_OF_TIME: Ending = { exitStatus: "LimitsExceeded", limit: "wall" };
 export const SIGNALLED: Ending = { exitStatus: "Interrupted", cause: "signal", error: "stopped by a signal" };
 
 /** Why the run cannot make its next move. Outcomes come first, because one already reached beats a signal. */
 export function reasonToStop(run: Stretch): Ending | null {
-  const { position, formatErrorsInARow } = run.session.state;
+  const { position, formatErrorsInARow, counters } = run.session.state;
   if (position.kind === "submitted") return { exitStatus: "Submitted", submission: position.submission };
   if (formatErrorsInARow >= MAX_FORMAT_ERRORS_IN_A_ROW) return { exitStatus: "RepeatedFormatError" };
-  if (run.wallMsLeft <= 0) return { exitStatus: "LimitsExceeded", limit: "wall" };
+  if (run.wallMsLeft <= 0) return OUT_OF_TIME;
   // Steps and money buy replies, so a reply that has been bought still has its command run.
-  const spent = position.kind === "awaiting_reply" ? allowanceSpent(run) : null;
-  return spent ?? (run.options.signal?.aborted ? SIGNALLED : run.stoppedWith);
+  if (position.kind !== "awaiting_reply") return interruption(run);
+  const { steps } = run.options.limits;
+  if (steps > 0 && counters.steps >= steps) return { exitStatus: "LimitsExceeded", limit: "steps" };
+  return reasonNotToSpend(run);
 }
 
-function allowanceSpent({ session, options: { limits } }: Stretch): Ending | null {
-  const { counters, spentUsd, unpriced } = session.state;
-  if (limits.steps > 0 && counters.steps >= limits.steps) return { exitStatus: "LimitsExceeded", limit: "steps" };
+/** Why no call may be made, not even one that is no step. */
+export function reasonNotToSpend(run: Stretch): Ending | null {
+  return run.wallMsLeft <= 0 ? OUT_OF_TIME : (moneySpent(run) ?? interruption(run));
+}
+
+function interruption(run: Stretch): Ending | null {
+  return run.options.signal?.aborted ? SIGNALLED : run.stoppedWith;
+}
+
+function moneySpent({ session, options: { limits } }: Stretch): Ending | null {
+  const { spentUsd, unpriced } = session.state;
   if (limits.costUsd === 0) return null;
   if (spentUsd >= limits.costUsd) return { exitStatus: "LimitsExceeded", limit: "cost" };
   const [call] = unpriced.values();
@@ -29,9 +40,4 @@ function allowanceSpent({ session, options: { limits } }: Stretch): Ending | nul
     : 'the gateway sent no token counts for "prices" to apply to, so run without the limit';
   const error = `the cost of ${call.model} is unknown, so the cost limit cannot be kept: ${remedy}`;
   return { exitStatus: "Interrupted", cause: "unknown_cost", error };
-}
-
-/** Why no further attempt at a call may be sent. */
-export function reasonNotToCall(run: Stretch): Ending | null {
-  return reasonToStop(run) ?? run.options.mayCall?.(run.session.state) ?? null;
 }

@@ -66,6 +66,12 @@ export function describeDecline(reason: string | undefined): string {
   return reason ? `${declined} Their reason: ${reason}` : `${declined} Do not try it again in another form.`;
 }
 
+export const OVERTAKEN = "This command did not run: the user stopped you before it could.";
+
+export function describeUserCommand(command: string, result: CommandResult): string {
+  return `I ran this myself:\n<command>\n${command}\n</command>\n${describeResult(result, 0)}`;
+}
+
 export function describeEdit(command: string): string {
   return `The user edited your command. This ran in its place:\n<command>\n${command}\n</command>`;
 }

@@ -1,4 +1,4 @@
-import type { Charge, JournalEvent, Message } from "@astra/contract";
+import type { Charge, JournalEvent, Message, TokenCap } from "@astra/contract";
 import { addCharge, addUsd } from "./spending.js";
 import { type EventOf, emptyState, type SessionState } from "./state.js";
 
@@ -16,14 +16,15 @@ export function apply(state: SessionState, event: JournalEvent): void {
   state.elapsedMs = event.elapsedMs;
   state.updatedAt = event.at;
   const segment = state.segments.at(-1);
-  if (segment?.ending === null && belongsToOpenSegment(event)) segment.finishedAt = event.at;
+  if (segment?.ending === null && !isBetweenSegments(event)) segment.finishedAt = event.at;
   (HANDLERS[event.type] as (state: SessionState, event: JournalEvent) => void)(state, event);
   state.eventCount++;
 }
 
 /** These can be written while no segment runs, long after a crash cut the last one. */
-function belongsToOpenSegment({ type }: JournalEvent): boolean {
-  return type !== "segment_started" && type !== "message";
+function isBetweenSegments(event: JournalEvent): boolean {
+  if (event.type === "command_finished") return event.ending === "interrupted";
+  return ["segment_started", "message", "switched", "command_declined"].includes(event.type);
 }
 
 const HANDLERS: { [Type in JournalEvent["type"]]: (state: SessionState, event: EventOf<Type>) => void } = {
@@ -32,7 +33,7 @@ const HANDLERS: { [Type in JournalEvent["type"]]: (state: SessionState, event: E
   },
   segment_started(state, { at, model, limits, settings, outside = false }) {
     abandonRequests(state);
-    state.segments.push({ startedAt: at, finishedAt: at, ending: null });
+    state.segments.push({ startedAt: at, finishedAt: at, ending: null, replies: 0 });
     Object.assign(state, { model, limits, settings, outside, ending: null });
   },
   segment_ended(state, { ending }) {
@@ -40,9 +41,17 @@ const HANDLERS: { [Type in JournalEvent["type"]]: (state: SessionState, event: E
     const segment = state.segments.at(-1);
     if (segment) segment.ending = ending;
     state.ending = ending;
+    state.isAnswered ||= ending.exitStatus === "Submitted";
   },
-  message(state, { role, content }) {
+  switched(state, { model, settings }) {
+    Object.assign(state, { model, settings });
+  },
+  message(state, { role, content, aside }) {
     addMessage(state, { role, content });
+    if (role === "user" && !aside) {
+      state.asked.push(content);
+      state.isAnswered = false;
+    }
     state.position = { kind: "awaiting_reply" };
     state.formatErrorsInARow = 0;
     state.ending = null;
@@ -72,7 +81,7 @@ const HANDLERS: { [Type in JournalEvent["type"]]: (state: SessionState, event: E
     state.counters.steps++;
     if (reply.truncated) state.counters.truncatedReplies++;
     if (reply.charge.usage) state.totals.tokens.lastContext = reply.charge.usage.prompt;
-    state.tokenCap = reply.tokenCap ?? null;
+    noteTokenCap(state, reply.tokenCap ?? null);
     addMessage(state, { role: "assistant", content: reply.text });
     state.position = { kind: "replied", reply };
   },
@@ -123,6 +132,13 @@ function addMessage({ messages, context }: SessionState, message: Message): void
   const last = context.at(-1);
   if (last?.role === role) context[context.length - 1] = { role, content: `${last.content}\n\n${sent.content}` };
   else context.push(sent);
+}
+
+function noteTokenCap(state: SessionState, cap: TokenCap | null): void {
+  const height = (of: TokenCap | null): number => of?.value ?? Number.POSITIVE_INFINITY;
+  const segment = state.segments.at(-1);
+  if (!segment?.replies || height(cap) >= height(state.tokenCap)) state.tokenCap = cap;
+  if (segment) segment.replies++;
 }
 
 function countAnswer(state: SessionState, charge: Charge): void {

@@ -99,7 +99,7 @@ test("half a line from a full disk is never buried", async () => {
 });
 
 test.each([
-  ["garbage", (text) => text.replace('{"type":"request"', "oops"), /line 5 is not JSON/],
+  ["garbage", (text) => text.replace('"request"', "oops"), /line 5 is not JSON/],
   ["a wrong field", (text) => text.replace('"prompt":100', '"prompt":-1'), /line 6 is not a journal event/],
   ["no header", (text) => text.slice(text.indexOf("\n") + 1), /line 1 is out of place/],
   ["a newer version", (text) => text.replace('"version":1', '"version":2'), /newer Astra/],
@@ -199,4 +199,19 @@ test("a trajectory closes a crashed segment at its last event, and names the lim
       cost: { usd: 0.1, reported_usd: 0.1, estimated_usd: 0, source: "reported" },
     },
   });
+});
+
+test("the token cap is the highest of the last segment with a reply", async () => {
+  const w = world();
+  const capped = ({ turn }) => bash("true", { tokenCap: { parameter: "max_tokens", value: [900, 300, 500][turn] } });
+  const caps = [];
+  for (const steps of [2, 2, 3]) caps.push((await w.run(capped, { limits: { steps } })).state.tokenCap.value);
+  expect(caps).toEqual([900, 900, 500]);
+});
+
+test("a reply that would not read back is refused, and the journal stays whole", async () => {
+  const w = world();
+  const odd = () => submit({ charge: { usage: { prompt: 1.5 }, cost: { source: "unknown", usd: null } } });
+  await expect(w.run(odd)).rejects.toThrow(/charge\.usage\.prompt/);
+  expect((await w.run(play())).ending.exitStatus).toBe("Submitted");
 });

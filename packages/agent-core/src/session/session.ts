@@ -1,8 +1,8 @@
-import { JOURNAL_VERSION, type JournalEvent } from "@astra/contract";
-import { CRASHED_COMMAND } from "../prompts/observations.js";
+import { JOURNAL_VERSION, type JournalEvent, journalEventSchema } from "@astra/contract";
 import { Clock } from "./clock.js";
 import { apply, fold } from "./fold.js";
 import { JournalFile, readJournal } from "./journal-file.js";
+import { settle } from "./settle.js";
 import type { Mode, SessionState } from "./state.js";
 
 type Unstamped<Event> = Event extends unknown ? Omit<Event, "at" | "elapsedMs"> : never;
@@ -66,7 +66,7 @@ export function openSession(file: string, { guard = () => {}, mode }: SessionOpt
       throw new Error(`the journal ${file} must start with one header: call begin() first`);
     }
     guard();
-    const event = { ...newEvent, at: new Date().toISOString(), elapsedMs: clock.elapsedMs };
+    const event = checked({ ...newEvent, at: new Date().toISOString(), elapsedMs: clock.elapsedMs });
     journal.append(event);
     apply(state, event);
     if (event.type === "segment_started") clock.run();
@@ -85,10 +85,18 @@ export function openSession(file: string, { guard = () => {}, mode }: SessionOpt
       for (const { role, content } of messages.slice(state.messages.length)) append({ type: "message", role, content });
     },
     say(content) {
-      if (state.position.kind === "command_started") append(CRASHED_COMMAND);
+      settle({ state, append });
       append({ type: "message", role: "user", content });
     },
     sync: () => journal.sync(),
     close: () => journal.close(),
   };
+}
+
+/** One line that will not read back would cost the whole journal, and events can come from anyone's `Model`. */
+function checked(event: JournalEvent): JournalEvent {
+  const result = journalEventSchema.safeParse(event);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  throw new TypeError(`a ${event.type} event cannot be journalled: ${issue?.path.join(".")}: ${issue?.message}`);
 }

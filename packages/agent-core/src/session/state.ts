@@ -19,6 +19,7 @@ export interface Segment {
   finishedAt: string;
   /** Null while it runs, and for good if a crash cut it. */
   ending: Ending | null;
+  replies: number;
 }
 
 export interface Counters {
@@ -50,6 +51,10 @@ export interface SessionState {
   messages: Message[];
   /** What the model is sent: the history since the last summary, in the strict turns that some providers demand. */
   context: Message[];
+  /** What the user has asked for: the task, then each further message. */
+  asked: string[];
+  /** The last of those has had a run that ended as `Submitted`. */
+  isAnswered: boolean;
   totals: Totals;
   /** The known part of the cost. */
   spentUsd: number;
@@ -62,12 +67,12 @@ export interface SessionState {
   /** The time of the last event. */
   updatedAt: string | null;
   segments: Segment[];
-  /** This and the next three are as the last segment started. */
+  /** This and the next three are as the last segment started, or as switched since. */
   model: string | null;
   limits: Limits | null;
   settings: Record<string, unknown>;
   outside: boolean;
-  /** As last sent. */
+  /** The highest sent in the last segment that had a reply, since a cap can be lowered for one call. Null for none. */
   tokenCap: TokenCap | null;
   /** Null while a segment is open, after a crash, and once a further user message awaits its answer. */
   ending: Ending | null;
@@ -84,6 +89,8 @@ export function emptyState(): SessionState {
     header: null,
     messages: [],
     context: [],
+    asked: [],
+    isAnswered: true,
     totals: emptyTotals(),
     spentUsd: 0,
     unpriced: new Map(),

@@ -1,0 +1,74 @@
+import type { CommandOptions, CommandResult, Ending, Limits, Shell } from "@astra/contract";
+import type { RunOptions } from "../loop/options.js";
+import { loop } from "../loop/run-agent.js";
+import { Stretch } from "../loop/stretch.js";
+import { describeUserCommand } from "../prompts/observations.js";
+import type { Session } from "../session/session.js";
+import { settle } from "../session/settle.js";
+import type { SessionState } from "../session/state.js";
+import { summarise } from "./summarise.js";
+
+/** Leaves room for a reply and its command's output. */
+const FULL_SHARE_OF_WINDOW = 0.85;
+
+export interface ChatTurnOptions extends RunOptions {
+  /** Steps and wall time are for this turn alone; cost is for the whole chat. */
+  limits: Limits;
+  /** In tokens. If known, a chat is summarised before it overflows, which some servers never report. */
+  contextWindow?: number | null;
+}
+
+/** Answers what `session.say` added, or goes on with a turn that was cut short. A chat that outgrows the context is summarised. */
+export function runChatTurn(session: Session, options: ChatTurnOptions): Promise<Ending> {
+  const { state } = session;
+  const fullAt = (options.contextWindow ?? Number.POSITIVE_INFINITY) * FULL_SHARE_OF_WINDOW;
+  let isSummarising = false;
+  const mayCall = (): Ending | null =>
+    !isSummarising && state.totals.tokens.lastContext >= fullAt
+      ? { exitStatus: "ContextWindowExceeded", error: "the context is nearly full" }
+      : (options.mayCall?.(state) ?? null);
+
+  return Stretch.run(session, { ...options, mayCall, limits: limitsFrom(state, options.limits) }, async (run) => {
+    for (let summarisedAt = -1; ; summarisedAt = state.counters.steps) {
+      const ending = await loop(run);
+      // If not one reply fitted after the last summary, another would not help.
+      if (ending.exitStatus !== "ContextWindowExceeded" || summarisedAt === state.counters.steps) return ending;
+      isSummarising = true;
+      const failure = await summarise(run, { midTurn: true });
+      isSummarising = false;
+      if (failure) return failure;
+    }
+  });
+}
+
+/** Replaces the context with a summary, between turns. It ends as `Submitted` if it did. The journal keeps everything. */
+export function compactChat(session: Session, options: RunOptions): Promise<Ending> {
+  settle(session);
+  return Stretch.run(session, { ...options, limits: limitsFrom(session.state, options.limits) }, async (run) => {
+    return (await summarise(run, { midTurn: false })) ?? { exitStatus: "Submitted", submission: "" };
+  });
+}
+
+/** Runs a command of the user's own, with no time limit. The model sees it and its output with the next message. */
+export async function runUserCommand(
+  session: Session,
+  command: string,
+  { shell, ...options }: { shell: Shell } & Pick<CommandOptions, "maxOutputChars" | "signal" | "onOutput">,
+): Promise<CommandResult> {
+  session.guard();
+  const result = await shell.run(command, { ...options, timeoutSeconds: 0 });
+  settle(session);
+  session.append({ type: "message", role: "user", content: describeUserCommand(command, result), aside: true });
+  await session.sync();
+  return result;
+}
+
+/** A turn's allowance, as the totals that the loop compares with. */
+function limitsFrom({ counters, elapsedMs }: Readonly<SessionState>, limits: Limits): Limits {
+  const { steps, wallSeconds } = limits;
+  return {
+    ...limits,
+    steps: steps && counters.steps + steps,
+    wallSeconds: wallSeconds && elapsedMs / 1000 + wallSeconds,
+  };
+}
