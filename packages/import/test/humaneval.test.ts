@@ -48,6 +48,7 @@ describe("the import", () => {
     ["", "holds no problems"],
     [TWO.slice(0, -9), "line 2 is not a whole JSON record"],
     [TWO + line({ task_id: "c", test: undefined }), "line 3: test is wrong"],
+    [line({ prompt: "def twice(n):\0" }), "line 1: prompt is wrong"],
     [line({ entry_point: "a; b" }), "line 1: entry_point is wrong"],
     [line({ entry_point: "thrice" }), "does not define entry_point thrice"],
     [line() + line({ task_id: "set_07" }), "line 2: task_id gives the id set-007, as line 1 does"],

@@ -36,14 +36,17 @@ const projectTable = table("project", {
   setup_command: command.optional(),
 });
 
+export const PORT = /\{\{\s*port\s*\}\}/g;
 const HTTP_URL = 'a URL, such as "http://127.0.0.1:{{port}}/ready"';
 const httpUrl = z
   .string({ error: HTTP_URL })
   .trim()
-  .refine((url) => /^https?:\/\//i.test(url) && URL.canParse(url.replaceAll("{{port}}", "1")), { error: HTTP_URL });
+  .refine((url) => /^https?:\/\//i.test(url) && URL.canParse(url.replace(PORT, "1")), { error: HTTP_URL });
 
-const FILE_NAME = 'a file name with no folder, such as "report.json"';
-const fileName = text(FILE_NAME).refine((name) => !/\/|^\.\.?$/.test(name), { error: FILE_NAME });
+const FILE_NAME = 'a file name, such as "report.json"';
+const fileName = text(FILE_NAME).refine((name) => name.split("/").every((part) => !["", ".", ".."].includes(part)), {
+  error: FILE_NAME,
+});
 
 const serviceVariable = variableName.refine((name) => !/^(ASTRA_GATEWAY_\w+|PATH|HOME|PORT)$/.test(name), {
   error: 'a variable of the service\'s own, such as "API_TOKEN"',

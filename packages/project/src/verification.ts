@@ -1,7 +1,7 @@
 import path from "node:path";
 import { RequestError, type VerificationSettings } from "@astra/contract";
 import { entryAt, existing } from "./paths.js";
-import type { ProjectFile } from "./tables.js";
+import { PORT, type ProjectFile } from "./tables.js";
 import type { TomlFile } from "./toml-file.js";
 import { given } from "./values.js";
 
@@ -20,7 +20,7 @@ export function readVerification({ dir, data, at }: TomlFile<ProjectFile>): Veri
     const remedy = "Add a readiness_url that answers 2xx once the service is up";
     throw new RequestError(`${at("verification", "start_command")} needs a way to tell that it has started. ${remedy}`);
   }
-  if (table.start_command === undefined && table.readiness_url?.includes("{{port}}")) {
+  if (table.start_command === undefined && table.readiness_url?.match(PORT)) {
     const remedy = "Add a start_command, or write the port of the service that is already running";
     throw new RequestError(
       `${at("verification", "readiness_url")} waits on {{port}}, where nothing listens. ${remedy}`,

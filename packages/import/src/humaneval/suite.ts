@@ -12,7 +12,12 @@ const LIMITS = limitsOf(10);
 
 const problemSchema = z.object({
   task_id: z.union([z.string(), z.int().transform(String)]).refine(slugOf, "expected Latin letters or digits"),
-  prompt: z.string().min(1),
+  // It goes into the instruction, which has to be text of at most 4 MiB.
+  prompt: z
+    .string()
+    .min(1)
+    .max(1_000_000)
+    .refine((text) => !text.includes("\0"), "expected text with no NUL"),
   entry_point: z
     .string()
     .trim()
