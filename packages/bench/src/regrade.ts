@@ -58,7 +58,7 @@ export async function regrade(request: Omit<ProjectRequest, "redo">, options: Ca
   return withCall(
     plan,
     ledger,
-    { tasks: new Set(jobs.map(({ cell }) => cell.task)), gateway: false },
+    { tasks: new Set(jobs.map(({ cell }) => cell.task)), gateway: "none" },
     options,
     async (call) => {
       call.emit({ type: "planned", root: ledger.root, cells: jobs.length, toDo: jobs.length });

@@ -7,6 +7,8 @@ import type { Task } from "../plan/types.js";
 export interface Stretch {
   run: CellRun;
   session: Session;
+  /** The workspace has just been seeded, and is still to be set up. */
+  isFresh: boolean;
   limits: Limits;
   /** To be journalled with the segment. */
   settings: Record<string, unknown>;
@@ -17,6 +19,6 @@ export interface Agent {
   /** It can go on from its last step. Any other starts again on a fresh workspace. */
   hasSteps: boolean;
   opening(task: Task): Opening["messages"];
-  /** Journals one segment, and leaves no process running. */
+  /** Journals one segment, which starts only once the workspace is set up, and leaves no process running. */
   work(stretch: Stretch): Promise<Ending>;
 }

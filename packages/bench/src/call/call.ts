@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { astraHome } from "@astra/contract/fs";
-import { createGateway, type Gateway, gatewaySecrets, readConfig, resolveAccess } from "@astra/gateway";
+import { createGateway, type Gateway, gatewaySecrets, hasGateway, readConfig, resolveAccess } from "@astra/gateway";
 import type { Ledger } from "@astra/ledger";
 import { resolveSandbox, type Sandbox } from "@astra/shell-env";
 import { checkVerification } from "@astra/verifier";
@@ -30,7 +30,7 @@ export interface Call {
   /** Whether runs are listed in Astra's home. */
   indexesSessions: boolean;
   /** Null when no cell is to call a model. `url` is safe to store. */
-  gateway: { client: Gateway; url: string } | null;
+  gateway: { client: Gateway; url: string; apiKey: string | null } | null;
   /** For agents and the candidate's own code. */
   commands: CommandEnvironment;
   admission: Admission;
@@ -43,7 +43,7 @@ export interface Call {
 /** What the work at hand will use. */
 export interface Needs {
   tasks: Iterable<Task>;
-  gateway: boolean;
+  gateway: "required" | "if_set" | "none";
 }
 
 /** Checks all that the machine and the caller must provide, and so throws `RequestError` before anything is written. */
@@ -68,11 +68,11 @@ async function prepareCall(plan: Plan, ledger: Ledger, needs: Needs, options: Ca
   const signal = AbortSignal.any(options.signal ? [options.signal] : []);
   setMaxListeners(0, signal);
   const config = readConfig(env);
-  const access = needs.gateway
-    ? resolveAccess({ flagUrl: options.baseUrl, savedUrl: plan.savedUrl, env, config })
-    : null;
+  const sources = { flagUrl: options.baseUrl, savedUrl: plan.savedUrl, env, config };
+  const usesGateway = needs.gateway === "required" || (needs.gateway === "if_set" && hasGateway(sources));
+  const access = usesGateway ? resolveAccess(sources) : null;
   const tokenNames = new Set(plan.cells.flatMap(({ task }) => task.project.verification?.tokenEnv ?? []));
-  const keys = gatewaySecrets({ flagUrl: options.baseUrl, env, config });
+  const keys = gatewaySecrets(sources);
 
   const warned = new Set<string>();
   const warn = (message: string): void => {
@@ -102,7 +102,11 @@ async function prepareCall(plan: Plan, ledger: Ledger, needs: Needs, options: Ca
     env,
     home: astraHome(env),
     indexesSessions: true,
-    gateway: access && { client: createGateway({ ...access, prices: config.prices, env }), url: access.storableUrl },
+    gateway: access && {
+      client: createGateway({ ...access, prices: config.prices, env }),
+      url: access.storableUrl,
+      apiKey: access.apiKey,
+    },
     commands: commandEnvironment(env, keys, [...tokenNames]),
     admission: new Admission(ledger, plan.budgetUsd),
     sandboxOf,

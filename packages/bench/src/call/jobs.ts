@@ -1,7 +1,7 @@
 // Which of a plan's cells need work, and whether this process may take each when its turn comes.
 import { type CellRecord, cellKeyOf, errorCode, errorMessage, RequestError } from "@astra/contract";
 import type { CellChanges, Ledger } from "@astra/ledger";
-import { needsGateway } from "../agents/index.js";
+import { gatewayUseOf } from "../agents/index.js";
 import { goingOn, settingAside } from "../cell/attempts.js";
 import { journalledUsd, peekJournal } from "../cell/journal.js";
 import { isReopened } from "../cell/limits.js";
@@ -27,9 +27,11 @@ export async function needsOf(plan: Plan, ledger: Ledger): Promise<Needs> {
   const open = plan.cells
     .map((cell) => ({ cell, record: known.get(cellKeyOf(cell)) }))
     .filter(({ cell, record }) => !record || needsWork(plan, cell, record));
+  const generating = open.filter(({ cell, record }) => !record || generates(plan, cell, record));
+  const uses = new Set(generating.map(({ cell }) => gatewayUseOf(cell)));
   return {
     tasks: new Set(open.map(({ cell }) => cell.task)),
-    gateway: open.some(({ cell, record }) => needsGateway(cell) && (!record || generates(plan, cell, record))),
+    gateway: uses.has("required") ? "required" : uses.has("if_set") ? "if_set" : "none",
   };
 }
 
@@ -103,7 +105,7 @@ function decide(
   // Another process may have started the cell from other inputs since this call checked them.
   checkInputs([cell.task], [now]);
   if (!willGenerate) return {};
-  if (needsGateway(cell) && !gateway) return null;
+  if (gatewayUseOf(cell) === "required" && !gateway) return null;
   // A killed run is taken whatever it may spend: its processes must be ended, and it may have finished.
   if (cell.model !== null && now.status !== "generating" && !admission.mayStart(cell.model, settings.limits))
     return null;

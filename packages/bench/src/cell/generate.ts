@@ -38,7 +38,8 @@ export async function generate(run: CellRun): Promise<Generated> {
 function openJournal({ claim, folder }: CellRun): Session {
   const file = folder.path(RUN_FILES.journal);
   const lost = (): Error => new Error(`the journal ${file} is missing or empty, although the run has begun`);
-  const hasBegun = fs.existsSync(folder.workspace) || claim.record.spentUsd > 0;
+  const hasBegun =
+    fs.existsSync(folder.workspace) || claim.record.spentUsd > 0 || RUN_FILES.trajectory in folder.evidence;
   if (hasBegun && !fs.existsSync(file)) throw lost();
   const session = openSession(file, { guard: () => claim.assertHeld() });
   const { header } = session.state;
@@ -61,7 +62,13 @@ async function workAndFreeze(run: CellRun, session: Session): Promise<{ ending: 
     throw new Error(`the workspace ${folder.workspace} is missing. ${redoHint(run)}`);
   }
   const seeded: Tree | null = startsAfresh ? await seedWorkspace(run) : null;
-  ending ??= await agent.work({ run, session, limits: limitsOf(cell, state), settings: segmentSettings(run) });
+  ending ??= await agent.work({
+    run,
+    session,
+    isFresh: startsAfresh,
+    limits: limitsOf(cell, state),
+    settings: segmentSettings(run),
+  });
   if (!isFinal(ending)) return { ending, frozen: null };
 
   assertDiskRoom(folder.dir);

@@ -8,8 +8,8 @@ import type { CellRun } from "./cell-run.js";
 
 const REPLACED_WORKSPACE = ".replaced-workspace";
 
-export async function endLeftovers({ claim }: CellRun): Promise<void> {
-  for (const { id } of claim.abandoned) await cleanUpAfter(id);
+export async function endLeftovers({ claim, sandbox }: CellRun): Promise<void> {
+  for (const { id } of claim.abandoned) await cleanUpAfter(id, sandbox);
 }
 
 /**

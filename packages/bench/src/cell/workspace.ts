@@ -3,13 +3,9 @@ import path from "node:path";
 import { errorMessage, RUN_FILES } from "@astra/contract";
 import { copyTree, hashTree, LITTER, type Tree } from "@astra/contract/fs";
 import type { Project } from "@astra/project";
-import { openShell, type ShellHandle, type ShellOptions } from "@astra/shell-env";
 import { diffTrees } from "@astra/verifier";
-import { assertDiskRoom } from "../call/disk.js";
 import type { CellRun } from "./cell-run.js";
 
-const SETUP_TIMEOUT_SECONDS = 3600;
-const SETUP_OUTPUT_CHARS = 2000;
 /** What is no folder reads as an empty one. */
 const NO_FOLDER = "/dev/null";
 
@@ -19,7 +15,7 @@ const leftOutOf = ({ exclude, skip }: Project): { exclude: string[]; skip: reado
   skip,
 });
 
-/** Gives the run a fresh copy of the task's workspace, and returns what that held before `setup_command`. */
+/** Gives the run a fresh copy of the task's workspace, and returns what that holds. */
 export async function seedWorkspace(run: CellRun): Promise<Tree> {
   const { folder, signal } = run;
   const { project, inputs } = run.cell.task;
@@ -33,61 +29,7 @@ export async function seedWorkspace(run: CellRun): Promise<Tree> {
   run.claim.assertHeld();
   folder.discard(RUN_FILES.workspace);
   fs.renameSync(copy, folder.workspace);
-  // Setup runs under the final name, because what it installs may record its own path.
-  if (project.setupCommand !== null) await runSetup(run, project.setupCommand);
   return tree;
-}
-
-async function runSetup(run: CellRun, command: string): Promise<void> {
-  const { signal } = run;
-  const options = { timeoutSeconds: SETUP_TIMEOUT_SECONDS, maxOutputChars: SETUP_OUTPUT_CHARS, signal };
-  const { exitCode, output } = await withWorkspaceShell(run, {}, (shell) => shell.run(command, options));
-  signal.throwIfAborted();
-  if (exitCode === 0) return;
-  assertDiskRoom(run.folder.dir);
-  const how = exitCode === null ? `timed out after ${SETUP_TIMEOUT_SECONDS} s` : `exited with ${exitCode}`;
-  throw new Error(`setup_command ${how} in the fresh workspace: ${output.trim()}`);
-}
-
-export interface ShellExtras {
-  variables?: ShellOptions["variables"];
-  readable?: readonly string[];
-}
-
-/** Opens a shell in the run's workspace. All its processes have ended by the time this settles. */
-export async function withWorkspaceShell<T>(
-  run: CellRun,
-  extras: ShellExtras,
-  use: (shell: ShellHandle) => Promise<T>,
-): Promise<T> {
-  const { call, claim, folder, sandbox } = run;
-  const { dir, suiteDir, workspaceDir, solutionDir } = run.cell.task.project;
-  const { readable = [] } = extras;
-  const secretPlaces = [dir, suiteDir, workspaceDir, solutionDir, call.ledger.root, call.home].flatMap(
-    (place) => place ?? [],
-  );
-  claim.assertHeld();
-  const shell = await openShell({
-    ...call.commands,
-    cwd: folder.workspace,
-    variables: { ...(await keepGitInside(run)), ...extras.variables },
-    tag: claim.id,
-    sandbox,
-    access: { readable, hidden: secretPlaces.filter((place) => !readable.includes(place)) },
-  });
-  try {
-    return await use(shell);
-  } finally {
-    await shell.close();
-  }
-}
-
-/** Stops git from finding a repository above the workspace, whose history may hold the answers. */
-async function keepGitInside({ folder }: CellRun): Promise<Record<string, string>> {
-  const ceiling = fs.realpathSync(folder.dir);
-  // The variable is a list, so it cannot name a path with a colon. Git also stops at a .git that it cannot read.
-  if (ceiling.includes(path.delimiter)) await folder.publish({ ".git": "This file keeps git inside the workspace.\n" });
-  return { GIT_CEILING_DIRECTORIES: ceiling };
 }
 
 /** The patch from the task's workspace to the candidate, or null if it cannot be had. That fails no run. */

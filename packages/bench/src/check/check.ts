@@ -61,7 +61,7 @@ async function runAside(tasks: Task[], concurrency: number, options: CallOptions
   const root = fs.mkdtempSync(path.join(os.tmpdir(), "astra-check-"));
   const plan: Plan = { root, cells, makesNewRuns: false, concurrency, budgetUsd: 0 };
   try {
-    return await withCall(plan, openLedger(root), { tasks, gateway: false }, options, async (call) => {
+    return await withCall(plan, openLedger(root), { tasks, gateway: "none" }, options, async (call) => {
       const jobs = await registerJobs(call);
       await runJobs({ ...call, indexesSessions: false }, jobs);
       return jobs;
