@@ -128,3 +128,11 @@ export class Site {
     return parse(fs.readFileSync(path.join(this.root, "metrics.csv")), { columns: true });
   }
 }
+
+export const preload = (name) => ["--require", fileURLToPath(new URL(`preload/${name}.cjs`, import.meta.url))];
+
+/** The whole lines of a journal. */
+export function journalEvents(file) {
+  const lines = fs.existsSync(file) ? fs.readFileSync(file, "utf8").split("\n") : [];
+  return lines.slice(0, -1).map((line) => JSON.parse(line));
+}

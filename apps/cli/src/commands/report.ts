@@ -1,6 +1,6 @@
 import path from "node:path";
 import { rebuildViews } from "@astra/bench";
-import { summarize } from "@astra/report";
+import { summarize, writeStandalone } from "@astra/report";
 import { openInBrowser } from "../browser.js";
 import { printSummary } from "../terminal/leaderboard.js";
 import { print, printable, tell, warningLine } from "../terminal/text.js";
@@ -14,6 +14,7 @@ export interface ReportFlags {
 export async function reportCommand(given: string, { json, standalone, open }: ReportFlags): Promise<number> {
   const { root, runs, reportPath, problems } = await rebuildViews(given);
   const packed = standalone === undefined ? null : path.resolve(standalone);
+  if (packed) await writeStandalone(root, runs, packed);
   const summary = summarize(runs);
   const page = packed ?? reportPath;
   if (json) print(JSON.stringify(summary, null, 2));

@@ -1,0 +1,64 @@
+import fs from "node:fs";
+import { submits } from "@astra/testkit";
+import { expect, test } from "vitest";
+import { Site } from "./site.js";
+
+const BENCH = ["bench", "--project", "task", "-m", "m"];
+
+test.each([
+  ["an unknown flag", [...BENCH, "--stepz", "3"], {}, /--stepz.*--steps/],
+  ["a flag with no value", [...BENCH, "--steps"], {}, /--steps/],
+  ["a negative number", [...BENCH, "--repeat=-1"], {}, /--repeat must be/],
+  ["an unknown command", ["bnech"], {}, /"bnech" is no command.*bench/],
+  ["no task", ["bench", "-m", "m"], {}, /--project/],
+  ["no model", ["bench", "--project", "task"], {}, /--model/],
+  ["two sources", [...BENCH, "-t", "x"], {}, /--task cannot be used with --project/],
+  ["a bench flag in a chat", ["--repeat", "2"], {}, /--repeat is for a bench run/],
+  ["a missing project", ["bench", "--project", "nowhere", "-m", "m"], {}, /--project.*nowhere/],
+  ["too many cells", [...BENCH, "--repeat", "100001"], {}, /100,000/],
+  ["broken TOML", BENCH, { toml: "[bench" }, /project\.toml.*5/],
+  [
+    "an unknown template variable",
+    BENCH,
+    { toml: '[templates]\nbench = "t.md"', files: { "t.md": "{{tsak}}" } },
+    /t\.md.*tsak/,
+  ],
+  ["a token that nobody gave", BENCH, { toml: '[verification]\ntoken_env = "APP_TOKEN"' }, /APP_TOKEN/],
+  ["another program's results", BENCH, { files: { "bench/benchmark.json": "{}" } }, /another program/],
+  ["a receipt for many cells", [...BENCH, "--repeat", "2", "--result-file", "r.json"], {}, /--result-file.*2 cells/],
+  ["an unknown session", ["bench", "--resume", "nope"], {}, /--resume.*--sessions/],
+  ["an unknown run", [...BENCH, "--redo", "nope"], {}, /--redo.*nope/],
+  ["a folder that is no output root", ["status", "task"], {}, /no output root/],
+])("%s is refused by name, with no call and nothing written", async (_, args, project, message) => {
+  const site = await new Site().project(project).serve(submits);
+  const before = fs.readdirSync(site.dir, { recursive: true });
+  const { code, stdout, stderr } = await site.astra(...args);
+  expect(stderr).toMatch(message);
+  expect(stderr).toMatch(/^request_error: .*\n$/);
+  expect([code, stdout, site.requests.length]).toEqual([2, "", 0]);
+  expect(fs.readdirSync(site.dir, { recursive: true })).toEqual(before);
+});
+
+test("with no gateway, the message names what to set", async () => {
+  const { code, stderr } = await new Site().project().bench();
+  expect([code, stderr]).toEqual([2, expect.stringContaining("ASTRA_GATEWAY_BASE_URL")]);
+});
+
+test("--help has examples, and --version a version", async () => {
+  const site = new Site();
+  expect(await site.astra("--help")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("astra bench --project"),
+  });
+  expect((await site.astra("bench", "--help")).stdout).toContain("--budget");
+  expect((await site.astra("--version")).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
+});
+
+test("astra models shows the prices that are known, and says which are not", async () => {
+  const site = await new Site()
+    .write({ "home/config.json": '{ "prices": { "mine": { "input": 1.5, "output": 6 } } }' })
+    .serve(submits, ["mine", "zz-\x1b[2Jodd"]);
+  const { stdout } = await site.astra("models");
+  expect(stdout).toMatch(/mine +1\.5 .* 6 /);
+  expect(stdout).toMatch(/zz-\\x1b\[2Jodd +unknown/);
+});
