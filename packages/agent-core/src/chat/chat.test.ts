@@ -47,6 +47,13 @@ test("a command that a new message overtakes never runs, and the model is told",
   expect([c.has("a"), c.requests[1].last]).toEqual([false, expect.stringMatching(/did not run.*Never mind$/s)]);
 });
 
+test("a request that was stopped is marked so before the next", async () => {
+  const c = chat(() => says("Fine."));
+  await c.turn("Delete it", { signal: AbortSignal.abort() });
+  await c.turn("List it");
+  expect(c.requests[0].last).toMatch(/^Delete it\n\n\(I stopped you.*\)\n\nList it$/);
+});
+
 test("the user's own command reaches the model with the next message", async () => {
   const c = chat(() => says("Yes."));
   await runUserCommand(c.session, "echo mine", {

@@ -66,6 +66,7 @@ export function describeDecline(reason: string | undefined): string {
   return reason ? `${declined} Their reason: ${reason}` : `${declined} Do not try it again in another form.`;
 }
 
+export const STOPPED = "(I stopped you here, before you had finished.)";
 export const OVERTAKEN = "This command did not run: the user stopped you before it could.";
 
 export function describeUserCommand(command: string, result: CommandResult): string {

@@ -1,0 +1,109 @@
+import { type Approval, compactChat, runChatTurn, runUserCommand } from "@astra/agent-core";
+import type { Ending } from "@astra/contract";
+import { Approver } from "./approval.js";
+import type { Console } from "./console.js";
+import type { Conversation } from "./conversation.js";
+import { anySignal, type Input } from "./input/input.js";
+import type { ChatFlags } from "./settings.js";
+import type { Screen } from "./view/screen.js";
+import { showEnding, shownShell, TurnView } from "./view/turn.js";
+import { usageLine } from "./view/usage.js";
+
+/** The user asked for this output, so far more of it is shown than of the model's commands. */
+const OWN_COMMAND_LINES = 1000;
+
+/** What the user can have done: a turn, a command of their own, a summary, a change of chat. */
+export class Assistant {
+  readonly input: Input;
+  readonly screen: Screen;
+  readonly approver: Approver;
+  /** For chats opened later. The model and folder that flags named were the first chat's. */
+  readonly flags: ChatFlags;
+  conversation: Conversation;
+  isLeaving = false;
+  hasFailed = false;
+
+  constructor(io: Console, conversation: Conversation, flags: ChatFlags, yes: boolean) {
+    this.input = io.input;
+    this.screen = io.screen;
+    this.approver = new Approver(io.input, io.screen, yes);
+    this.flags = { baseUrl: flags.baseUrl, overrides: flags.overrides };
+    this.conversation = conversation;
+  }
+
+  /** Answers `message`; with none, goes on with a turn that was cut short. */
+  async takeTurn(message?: string): Promise<void> {
+    const { conversation, screen } = this;
+    const view = new TurnView(screen);
+    const stop = new AbortController();
+    const approve = async (command: string, signal: AbortSignal): Promise<Approval> => {
+      view.endReply(command);
+      const approval = await this.approver.decide(command, signal);
+      if (!approval) stop.abort();
+      if (approval?.kind === "decline") screen.line();
+      return approval ?? { kind: "decline", reason: "they stopped the turn here." };
+    };
+    screen.line();
+    const ending = await this.#interruptibly(view, async (signal) => {
+      const session = await conversation.session(message);
+      if (message !== undefined) session.say(conversation.mask(message));
+      const { shell, ...options } = conversation.runOptions();
+      return runChatTurn(session, {
+        ...options,
+        shell: shownShell(shell, screen),
+        signal: anySignal(signal, stop.signal),
+        contextWindow: await conversation.contextWindow(),
+        approve,
+        onEvent: (event) => view.onEvent(event),
+      });
+    });
+    showEnding(screen, ending);
+    await this.#showUsage();
+  }
+
+  async compact(): Promise<void> {
+    const { conversation, screen } = this;
+    if (!conversation.state?.context.some(({ role }) => role === "assistant")) {
+      screen.note("There is nothing to summarise yet.");
+      return;
+    }
+    const view = new TurnView(screen);
+    const ending = await this.#interruptibly(view, async (signal) =>
+      compactChat(await conversation.session(), {
+        ...conversation.runOptions(),
+        signal,
+        onEvent: (event) => view.onEvent(event),
+      }),
+    );
+    showEnding(screen, ending, "The chat is as it was.");
+  }
+
+  async runOwn(command: string): Promise<void> {
+    const { conversation } = this;
+    const { shell, limits } = conversation.runOptions();
+    const options = { shell: shownShell(shell, this.screen, OWN_COMMAND_LINES), maxOutputChars: limits.maxOutputChars };
+    await this.input.interruptible(async (signal) =>
+      runUserCommand(await conversation.session(`!${command}`), conversation.mask(command), { ...options, signal }),
+    );
+  }
+
+  /** The chat in hand is closed only once the next one is open. */
+  async moveTo(next: Conversation | null): Promise<void> {
+    if (!next) return;
+    const left = this.conversation;
+    this.conversation = next;
+    await left.close();
+  }
+
+  async #interruptibly(view: TurnView, work: (signal: AbortSignal) => Promise<Ending>): Promise<Ending> {
+    const ending = await this.input.interruptible(work).finally(() => view.endReply());
+    this.hasFailed ||= ending.exitStatus !== "Submitted";
+    return ending;
+  }
+
+  async #showUsage(): Promise<void> {
+    const { state } = this.conversation;
+    if (state) this.screen.note(usageLine(state, await this.conversation.contextWindow()));
+    this.screen.line();
+  }
+}
