@@ -23,6 +23,11 @@ export interface ShellOptions {
   /** Without one, commands run as the user does. */
   sandbox?: Sandbox;
   access?: Partial<Access>;
+  /**
+   * Under bubblewrap, what pip, npm, cargo and go install outside the workspace goes away with the shell. Given this
+   * folder, empty at first, it is kept there for a later shell, and comes first on that one's PATH.
+   */
+  installs?: string;
   /** A loopback to share with other shells, from `openLoopback` on the same sandbox. */
   loopback?: Loopback;
 }

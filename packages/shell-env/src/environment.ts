@@ -38,9 +38,11 @@ export const HOST_VARIABLES = names(
   "GOROOT GOTOOLCHAIN JAVA_HOME RBENV_ROOT RBENV_VERSION ASDF_DIR ASDF_DATA_DIR",
 );
 
-/** Whether a text has a URL with a user, a query, or a path segment that looks like a token. */
+/** A URL's user, a login before a bare host, a query, and a path segment that looks like a token. */
+const LOGIN_SIGNS = [/\/\/[^/\s]*@/, /:[^/\s]*@/, /\/\/\S*\?/, /\/\/[^/\s]+\/(\S*\/)?(?=[\w-]*\d)[\w-]{16,}/];
+
 export function holdsLogin(text: string): boolean {
-  return /\/\/[^/\s]*@|^[^/\s]*:[^/\s]*@|\/\/\S*\?|\/\/[^/\s]+\/(\S*\/)?(?=[\w-]*\d)[\w-]{16,}/.test(text);
+  return LOGIN_SIGNS.some((sign) => sign.test(text));
 }
 
 /** The harmless variables that hold no login, and those that the user `named`, whatever they hold. */

@@ -20,16 +20,24 @@ _astra_exactly=-N; [ "$BASH_VERSINFO" -gt 4 ] || _astra_exactly=-n
 
 _astra_record() { printf '%s %s %s\n' "$_astra_key" "$1" "$2"; }
 
+_astra_exec() { exec -a bash "$BASH" "$@"; }
+# Bash 3.2 ignores SIGINT and SIGQUIT in a process substitution, and no bash can undo that.
+if [ "$BASH_VERSINFO" -lt 4 ] && [ -x /usr/bin/perl ]; then
+  _astra_exec() {
+    PERL_BADLANG=0 exec /usr/bin/perl -e '$SIG{INT} = $SIG{QUIT} = "DEFAULT"; $b = shift; exec $b "bash", @ARGV' "$BASH" "$@"
+  }
+fi
+
 # The text stays off the command line, where it would be limited in size and "pkill -f" would match its own shell.
 _astra_bash() {
   cd -- "$_astra_cwd" || exit
   unset OLDPWD
   if [ "$_astra_bytes" -lt 32768 ]; then
     export ASTRA_COMMAND="$_astra_text"
-    exec -a bash "$BASH" -c 'export -n ASTRA_COMMAND; eval -- "$ASTRA_COMMAND"' bash
+    _astra_exec -c 'export -n ASTRA_COMMAND; eval -- "$ASTRA_COMMAND"' bash
   fi
   exec 3< <(printf %s "$_astra_text")
-  exec -a bash "$BASH" -c "ASTRA_COMMAND=\$($_astra_cat <&3); exec 3<&-; "'eval -- "$ASTRA_COMMAND"' bash
+  _astra_exec -c "ASTRA_COMMAND=\$($_astra_cat <&3); exec 3<&-; "'eval -- "$ASTRA_COMMAND"' bash
 }
 
 # Job control gives the command a process group of its own, and leaves its SIGINT alone.

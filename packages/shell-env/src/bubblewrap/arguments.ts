@@ -9,7 +9,12 @@ const FIRST_INPUT = 4;
 const KERNEL_CONTROLS = ["/proc/sys", "/proc/sysrq-trigger"];
 
 /** The arguments that make bubblewrap build a view, and the inputs that they refer to. */
-export function viewArguments(view: View, { files, shims }: Host): { args: string[]; inputs: string[] } {
+export function viewArguments(view: View, host: Host, installsDir?: string): { args: string[]; inputs: string[] } {
+  const { shims, installs } = host;
+  const seeds = installsDir
+    ? []
+    : installs.files.map((file) => ({ ...file, path: path.join(installs.prefix, file.path) }));
+  const files = [...host.files, ...seeds];
   const modes = new Map(view.mounts.map((mount) => [mount.path, mount.mode]));
   const placed = files.flatMap((file) => placeFile(file, modes));
   const [root, below] =
@@ -23,6 +28,7 @@ export function viewArguments(view: View, { files, shims }: Host): { args: strin
       ...KERNEL_CONTROLS.flatMap((file) => ["--ro-bind-try", file, file]),
       ...below.flatMap(mountArguments),
       ...shims.filter(({ folder }) => isWhollyReadable(folder, modes)).flatMap(shimArguments),
+      ...(installsDir && modeAt(installs.prefix, modes) === "private" ? ["--bind", installsDir, installs.prefix] : []),
       ...view.links.flatMap((link) => ["--symlink", link.target, link.path]),
       ...placed.flatMap(({ option, file }, index) => [option, String(FIRST_INPUT + index), file.path]),
       ...[...sealed, "/"].flatMap((folder) => ["--remount-ro", folder]),

@@ -1,3 +1,5 @@
+import fs from "node:fs";
+import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { errorMessage, type SandboxSettings } from "@astra/contract";
 import type { Backend, Driver, Loopback, ShellOptions } from "../backend.js";
@@ -15,7 +17,7 @@ import { watchProcess } from "../processes/proc-table.js";
 import { END_WITHIN_MS } from "../processes/sweep.js";
 import { findBash, findProgram } from "../programs.js";
 import { HOLDER_ARGUMENTS, tunnel } from "../tunnel.js";
-import { accessRules, hiddenPaths } from "../view/access.js";
+import { accessRules, hiddenPaths, writablePaths } from "../view/access.js";
 import { realPath } from "../view/paths.js";
 import { planView } from "../view/plan.js";
 import { viewArguments } from "./arguments.js";
@@ -45,8 +47,12 @@ export function bubblewrapDriver(bubblewrap: Bubblewrap): Driver {
 function launchOf(bubblewrap: Bubblewrap, options: ShellOptions): Launch {
   const { program, settings, host } = bubblewrap;
   const hidden = hiddenPaths(options);
-  const view = planView([...host.rules(hidden), ...accessRules(options, settings.mounts, hidden)]);
-  const { args: mounts, inputs } = viewArguments(view, host);
+  const view = planView([
+    ...host.rules(hidden, writablePaths(options)),
+    ...accessRules(options, settings.mounts, hidden),
+  ]);
+  const { args: mounts, inputs } = viewArguments(view, host, options.installs);
+  if (options.installs) seedInstalls(options.installs, host);
   const holder = options.loopback?.handle;
   const network = options.sandbox?.network || holder ? [] : ["--unshare-net"];
   const bash = realPath(findBash(bubblewrap.env)) ?? "/bin/bash";
@@ -60,6 +66,15 @@ function launchOf(bubblewrap: Bubblewrap, options: ShellOptions): Launch {
   };
   const launch = { program, args: [...args, "--", bash, ...helperArguments(options.cwd)], env, inputs };
   return holder ? inNetworkOf(holder, bubblewrap, launch) : launch;
+}
+
+/** Only while it is empty: once commands have had the folder, a path in it may be a link that leads anywhere. */
+function seedInstalls(folder: string, { installs }: Host): void {
+  if (fs.readdirSync(folder).length > 0) return;
+  for (const file of installs.files) {
+    fs.mkdirSync(path.dirname(path.join(folder, file.path)), { recursive: true });
+    fs.writeFileSync(path.join(folder, file.path), file.content, { flag: "wx" });
+  }
 }
 
 function userArguments({ userNamespace }: Bubblewrap): string[] {

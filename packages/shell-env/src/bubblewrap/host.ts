@@ -13,10 +13,12 @@ export interface Host {
   home: string;
   variables: Record<string, string>;
   files: MadeFile[];
+  /** Where installs go, and what starts out there, by relative path. */
+  installs: { prefix: string; files: MadeFile[] };
   /** The `shims` folders of pyenv and its kin, with their files. */
   shims: { folder: string; names: string[] }[];
-  /** The system and the toolchains, less the plain folders and programs that lie in `hidden`. */
-  rules(hidden: readonly string[]): Rule[];
+  /** The system and the toolchains. One inside the workspace stays writable with it. */
+  rules(hidden: readonly string[], writable: readonly string[]): Rule[];
 }
 
 /** Each takes three of the 9,000 arguments that bubblewrap allows. */
@@ -34,36 +36,36 @@ export function surveyHost(env: NodeJS.ProcessEnv): Host {
     // Of the thousand links that a folder of programs may hold, most lead nowhere new.
     return real === undefined || isPlainIn(file, real, installations) ? [] : [{ file, real }];
   });
+  const toolchains = [...installations.map((real) => ({ file: real, real })), ...extras];
   const prefix = path.join(home, ".astra-installs");
   return {
     home,
     variables: { HOME: home, ...installVariables(prefix, env) },
-    files: [
-      ...registrySettings(home),
-      ...userSites.map((site) => ({
-        path: path.join(prefix, path.relative(path.join(home, ".local"), site), "user-site.pth"),
+    files: registrySettings(home),
+    installs: {
+      prefix,
+      files: userSites.map((site) => ({
+        path: path.join(path.relative(path.join(home, ".local"), site), "user-site.pth"),
         content: `${site}\n`,
       })),
-    ],
+    },
     shims: installations
       .map((root) => path.join(root, "shims"))
       // mise's shims are links, which would not survive the move.
       .filter((folder) => entriesOf(folder).every((entry) => entry.isFile()))
       .map((folder) => ({ folder, names: entriesOf(folder).map(({ name }) => name) }))
       .filter(({ names }) => names.length > 0 && names.length < MAX_SHIMS),
-    rules: (hidden) => [
-      ...system,
-      ...rulesFor("hidden", homes),
-      ...rulesFor("private", ["/tmp", "/var/tmp", home]),
-      ...rulesFor("readable", installations),
-      ...rulesFor(
-        "readable",
-        extras
-          .filter(({ real }) => isWithinAny(real, installations) || !isWithinAny(real, hidden))
-          .map(({ file }) => file),
-      ),
-      ...rulesFor("hidden", logins),
-    ],
+    rules: (hidden, writable) => {
+      const isAllowed = (real: string): boolean => isWithinAny(real, installations) || !isWithinAny(real, hidden);
+      const shown = toolchains.filter(({ real }) => isAllowed(real) && !isWithinAny(real, writable));
+      return [
+        ...system,
+        ...rulesFor("hidden", homes),
+        ...rulesFor("private", ["/tmp", "/var/tmp", home]),
+        ...shown.map(({ file }): Rule => ({ path: file, mode: "readable" })),
+        ...rulesFor("hidden", logins),
+      ];
+    },
   };
 }
 

@@ -29,10 +29,10 @@ function accountHome(): string | undefined {
 }
 
 /** The real paths to hide: those asked for, and the git repositories around them, whose history holds the same files. */
-export function hiddenPaths({ cwd, env, access }: ShellOptions): string[] {
-  const real = (paths: readonly string[]): string[] => paths.flatMap((file) => realPath(file) ?? []);
+export function hiddenPaths(options: ShellOptions): string[] {
+  const { env, access } = options;
   const asked = real(access?.hidden ?? []);
-  const writable = real([...(access?.writable ?? []), ...(access?.readable?.includes(cwd) ? [] : [cwd])]);
+  const writable = writablePaths(options);
   const homes = homesOf(env);
   const repositories = asked
     .flatMap(repositoriesAround)
@@ -42,6 +42,15 @@ export function hiddenPaths({ cwd, env, access }: ShellOptions): string[] {
     // A home under version control loses its history, and keeps its toolchains.
     .filter((folder) => !homes.some((home) => isWithin(home, folder)));
   return [...new Set([...asked, ...repositories, ...real([astraHome(env)])])];
+}
+
+export function writablePaths({ cwd, access }: ShellOptions): string[] {
+  const readable = real(access?.readable ?? []);
+  return [...real(access?.writable ?? []), ...real([cwd]).filter((folder) => !readable.includes(folder))];
+}
+
+function real(paths: readonly string[]): string[] {
+  return paths.flatMap((file) => realPath(file) ?? []);
 }
 
 /** What one shell may see of the user's files, weakest rule first. */

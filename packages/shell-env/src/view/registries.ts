@@ -25,8 +25,8 @@ export function withoutLogins(settings: string): string {
     settings
       .replace(/^\uFEFF|\r/g, "")
       .replace(/^\s*[#;].*$/gm, "")
-      // An indented line goes on with the value above it, unless it is a setting itself.
-      .split(/\n(?![ \t]+[^\s=]+$)/m)
+      // An indented URL, host or path goes on with the value above it.
+      .split(/\n(?![ \t]+(?:\w+:\/\/\S+|[\w./-]+(?::\d+)?)[ \t]*$)/m)
       .map((entry) => entry.trim())
       .filter((entry) => HARMLESS.test(entry) && !holdsLogin(entry))
       .map((entry) => `${entry}\n`)

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { searchPath } from "../programs.js";
-import { entriesOf, isWithin, readText, realPath } from "./paths.js";
+import { entriesOf, isWithin, readText, realPath, statOf } from "./paths.js";
 
 /** A folder that holds one of these is an installed toolchain, and holds nothing of the user's own. */
 const INSTALLATION_SIGNS = [
@@ -55,7 +55,7 @@ export function findToolchains(env: NodeJS.ProcessEnv, homes: readonly string[])
   };
   const addProgram = (link: string): void => {
     const real = realPath(link);
-    if (real === undefined || !fs.statSync(real).isFile() || !isRunnable(real)) return;
+    if (real === undefined || !isRunnable(real)) return;
     loose.add(link);
     if (addPrefixOf(real, path.dirname(real))) addFolder(path.dirname(real));
   };
@@ -95,6 +95,6 @@ function isInstallation(prefix: string): boolean {
 }
 
 function isRunnable(file: string): boolean {
-  const stats = fs.statSync(file);
-  return stats.isFile() && (stats.mode & 0o111) !== 0;
+  const stats = statOf(file);
+  return stats?.isFile() === true && (stats.mode & 0o111) !== 0;
 }
