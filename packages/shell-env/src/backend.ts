@@ -1,3 +1,4 @@
+import type { Server } from "node:net";
 import type { Duplex } from "node:stream";
 import type { Helper } from "./helper.js";
 import type { Sandbox } from "./sandbox.js";
@@ -36,6 +37,8 @@ export interface ShellOptions {
 export interface Loopback {
   /** A TCP connection from inside. One that is refused ends, or fails, without data. */
   connect(host: string, port: number): Duplex;
+  /** A server of Astra's on a free port of 127.0.0.1 inside, for the caller to close. A container's own network has none. */
+  listen?(): Promise<Server>;
   /** Call it after closing the shells. */
   close(): Promise<void>;
   /** What a sandbox needs to join it. Undefined for the machine's own network. */

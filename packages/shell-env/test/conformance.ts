@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
+import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { markedSleep, tempDir } from "@astra/testkit";
 import { expect, type TestContext, test, vi } from "vitest";
@@ -175,5 +176,12 @@ export function conformance(kind: Kind): void {
     const connection = loopback.connect("127.0.0.1", port);
     connection.write("two");
     expect(await text(connection)).toBe("got two");
+
+    const astras = await loopback.listen?.();
+    expect(astras === undefined).toBe(kind === "container" && !network);
+    if (!astras) return;
+    context.onTestFinished(() => void astras.close());
+    astras.on("connection", (socket) => socket.end("from Astra"));
+    expect(await client.output(`cat </dev/tcp/127.0.0.1/${(astras.address() as AddressInfo).port}`)).toBe("from Astra");
   });
 }

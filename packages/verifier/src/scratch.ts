@@ -3,7 +3,7 @@ import os from "node:os";
 import path from "node:path";
 import { errorCode } from "@astra/contract";
 import { removeTree, sha256 } from "@astra/contract/fs";
-import { endProcesses } from "@astra/shell-env";
+import { endProcesses, type Sandbox } from "@astra/shell-env";
 
 const MIN_FREE_BYTES = 16 * 1024 ** 2;
 const MIN_FREE_FILES = 64;
@@ -14,8 +14,8 @@ export function makeScratch(tag: string): string {
 }
 
 /** Ends what a killed verification left running under `tag`, and removes its temporary folders. */
-export async function cleanUpAfter(tag: string): Promise<void> {
-  await endProcesses(tag);
+export async function cleanUpAfter(tag: string, sandbox?: Sandbox): Promise<void> {
+  await endProcesses(tag, sandbox);
   const [root, prefix] = [scratchRoot(), prefixOf(tag)];
   for (const name of await fs.promises.readdir(root)) {
     if (name.startsWith(prefix)) await removeTree(path.join(root, name));

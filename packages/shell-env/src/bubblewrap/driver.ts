@@ -22,6 +22,7 @@ import { realPath } from "../view/paths.js";
 import { planView } from "../view/plan.js";
 import { viewArguments } from "./arguments.js";
 import type { Host } from "./host.js";
+import { HAND_OVER_ARGUMENTS, receiveServer } from "./listen.js";
 
 export interface Bubblewrap {
   program: string;
@@ -128,6 +129,8 @@ async function privateLoopback(bubblewrap: Bubblewrap, tag: string): Promise<Loo
   return {
     handle,
     connect: (host, port) => tunnel(inNetworkOf(handle, bubblewrap, { program: bash, args: [], env }), host, port),
+    listen: () =>
+      receiveServer(inNetworkOf(handle, bubblewrap, { program: process.execPath, args: HAND_OVER_ARGUMENTS, env })),
     close: () => holder.hangUp(HANG_UP_MS),
   };
 }
