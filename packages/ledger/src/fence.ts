@@ -41,7 +41,9 @@ export class Fence implements Lease {
   /** Publishes entry `number` under a new lease, or returns null if someone else published it first. */
   static async take(dir: string, number: number, owner: Owner, fields: object): Promise<Fence | null> {
     const lease = owner.newLease();
-    return (await publishEntry(dir, number, { ...fields, lease })) ? new Fence(dir, number, owner, lease) : null;
+    return (await publishEntry(dir, number, { ...fields, lease }, owner.fileMode))
+      ? new Fence(dir, number, owner, lease)
+      : null;
   }
 
   private constructor(dir: string, number: number, owner: Owner, lease: LeaseRecord) {
@@ -70,7 +72,7 @@ export class Fence implements Lease {
     this.#publishing = true;
     try {
       const lease = after === "keep" ? this.#lease : null;
-      if (!(await publishEntry(this.#dir, this.#number + 1, { ...fields, lease }))) this.#lose();
+      if (!(await publishEntry(this.#dir, this.#number + 1, { ...fields, lease }, this.#owner.fileMode))) this.#lose();
     } finally {
       this.#publishing = false;
     }

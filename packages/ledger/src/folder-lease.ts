@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import { Fence, type Lease, leasedEntrySchema } from "./fence.js";
 import { type LeaseRecord, Owner } from "./owner.js";
 import { probeProcess } from "./process-identity.js";
@@ -14,11 +15,12 @@ export interface FolderLease extends Lease {
   release(): Promise<void>;
 }
 
-/** Makes this process the only holder of `dir`, a folder kept for the purpose, by the rules that cells are held by. */
+/** Makes this process the only holder of `dir`, a private folder kept for the purpose, by the rules that cells are held by. */
 export async function leaseFolder(
   dir: string,
 ): Promise<{ kind: "taken"; lease: FolderLease } | { kind: "held"; holder: Holder }> {
-  const owner = new Owner(dir);
+  fs.mkdirSync(dir, { recursive: true, mode: 0o700 });
+  const owner = new Owner(dir, 0o600);
   for (;;) {
     const newest = entryNumbers(dir).at(-1) ?? 0;
     const holder = liveHolder(dir, newest, owner);

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import * as z from "zod";
 import { probeProcess, processIdentitySchema, thisProcess } from "./process-identity.js";
+import { SHARED_MODE } from "./sequence.js";
 
 const HEARTBEAT_MS = 5_000;
 const EXPIRY_MS = 60_000;
@@ -21,10 +22,13 @@ export class Owner {
   readonly id = newId();
   /** Called at each heartbeat. */
   readonly watchers = new Set<() => void>();
+  /** Of every file that this owner writes. */
+  readonly fileMode: number;
   readonly #dir: string;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(heartbeatDir: string) {
+  constructor(heartbeatDir: string, fileMode = SHARED_MODE) {
+    this.fileMode = fileMode;
     this.#dir = heartbeatDir;
   }
 
@@ -70,7 +74,7 @@ export class Owner {
 
   /** Truncating sets the time without needing a free block, so it works on a full disk. */
   #beat(): void {
-    fs.writeFileSync(path.join(this.#dir, this.id), "");
+    fs.writeFileSync(path.join(this.#dir, this.id), "", { mode: this.fileMode });
   }
 
   #lastBeat(ownerId: string): number | undefined {

@@ -1,7 +1,7 @@
 // Cells enter the ledger in batches, so that 100,000 of them cost one write. A cell with no record of its own is pending.
 import { type CellIdentity, type CellRecord, cellKeyOf, cellRecordSchema, displayKeyOf } from "@astra/contract";
 import * as z from "zod";
-import { entryNumbers, publishEntry, readEntry } from "./sequence.js";
+import { entryNumbers, publishEntry, readEntry, SHARED_MODE } from "./sequence.js";
 
 export type PlannedCell = CellIdentity & { runPath: string };
 
@@ -39,7 +39,7 @@ export class Plans {
   async add(cells: readonly PlannedCell[]): Promise<boolean> {
     const number = this.#newest + 1;
     const plan = planSchema.parse({ at: new Date().toISOString(), cells });
-    if (!(await publishEntry(this.#dir, number, plan))) return false;
+    if (!(await publishEntry(this.#dir, number, plan, SHARED_MODE))) return false;
     this.#absorb(plan);
     this.#newest = Math.max(this.#newest, number);
     return true;

@@ -6,6 +6,9 @@ import { errorCode, errorMessage, RequestError } from "@astra/contract";
 import { createDurably, sha256, syncDirectory } from "@astra/contract/fs";
 import * as z from "zod";
 
+/** Leaves it to the umask who else may use a file. */
+export const SHARED_MODE = 0o666;
+
 const FORMAT_VERSION = 1;
 const ENTRY_NAME = /^(\d{6,})\.json$/;
 const envelopeSchema = z.object({ sha256: z.string(), body: z.unknown() });
@@ -58,11 +61,11 @@ export function readEntry<Body>(dir: string, number: number, schema: z.ZodType<B
 }
 
 /** False if that number is taken. */
-export async function publishEntry(dir: string, number: number, fields: object): Promise<boolean> {
+export async function publishEntry(dir: string, number: number, fields: object, mode: number): Promise<boolean> {
   const body = JSON.stringify({ version: FORMAT_VERSION, ...fields });
   if (number === 1) {
     fs.mkdirSync(dir, { recursive: true });
     await syncDirectory(path.dirname(dir));
   }
-  return createDurably(entryPath(dir, number), `{"sha256":"${sha256(body)}","body":${body}}\n`);
+  return createDurably(entryPath(dir, number), `{"sha256":"${sha256(body)}","body":${body}}\n`, { mode });
 }
