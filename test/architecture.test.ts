@@ -14,6 +14,7 @@ const MAY_IMPORT = {
   report: ["contract"],
   import: ["contract", "project"],
   bench: ["agent-core", "contract", "gateway", "ledger", "project", "report", "shell-env", "verifier"],
+  cluster: ["bench", "contract"],
 };
 
 function sourcesOf(name) {
