@@ -1,5 +1,12 @@
 export type { Audit } from "./audit.js";
 export { auditRoot } from "./audit.js";
+export { detachRun, stopRun } from "./autonomous/background.js";
+export type { RunEvent } from "./autonomous/carry-out.js";
+export type { RunPlan } from "./autonomous/plan.js";
+export { planRun, planRunResume } from "./autonomous/plan.js";
+export type { RunReport } from "./autonomous/report.js";
+export { readRunReport, runHolder } from "./autonomous/report.js";
+export { runAutonomous } from "./autonomous/run.js";
 export type { CallOptions } from "./call/call.js";
 export { commandEnvironment } from "./call/environment.js";
 export type { BenchEvent } from "./call/events.js";

@@ -1,7 +1,7 @@
+import fs from "node:fs";
 import path from "node:path";
-import { readSession } from "@astra/agent-core";
-import { RUN_FILES } from "@astra/contract";
 import { folderHolder, type Ledger, openLedger } from "@astra/ledger";
+import { readOutcome, runPaths, statusOf as runStatusOf } from "./autonomous/store.js";
 import { listSessionEntries, type SessionEntry, sessionFolder } from "./sessions.js";
 
 export type ListedSession = SessionEntry & {
@@ -14,7 +14,7 @@ export function listSessions(home: string): { sessions: ListedSession[]; unreada
   const ledgers = new Map<string, Ledger>();
   const statusOf = (entry: SessionEntry): string => {
     try {
-      if (entry.mode !== "bench") return folderStatus(sessionFolder(home, entry.id), entry.mode);
+      if (entry.mode !== "bench") return folderStatus(home, entry);
       const ledger = ledgers.get(entry.root) ?? openLedger(entry.root);
       ledgers.set(entry.root, ledger);
       return cellStatus(ledger, entry.cellKey, entry.id);
@@ -34,9 +34,9 @@ function cellStatus(ledger: Ledger, cellKey: string, id: string): string {
   return record.status === "completed" || record.status === "failed" ? record.status : "interrupted";
 }
 
-function folderStatus(dir: string, mode: "chat" | "run"): string {
+function folderStatus(home: string, { id, mode }: SessionEntry): string {
+  const dir = sessionFolder(home, id);
+  if (!fs.existsSync(dir)) return "missing";
   if (folderHolder(path.join(dir, "lease"))) return "running";
-  if (mode === "chat") return "saved";
-  const exitStatus = readSession(path.join(dir, RUN_FILES.journal)).ending?.exitStatus ?? "Interrupted";
-  return exitStatus === "Interrupted" ? "interrupted" : exitStatus === "Error" ? "failed" : "completed";
+  return mode === "chat" ? "saved" : runStatusOf(readOutcome(runPaths(home, id)));
 }

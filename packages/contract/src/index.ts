@@ -1,6 +1,7 @@
 export type { CellIdentity, CellRecord, CellStatus, InputHashes, Snapshot } from "./cell.js";
 export { CELL_STATUSES, cellKeyOf, cellRecordSchema, displayKeyOf, inputHashesSchema } from "./cell.js";
 export type { Ending } from "./ending.js";
+export { endingSchema } from "./ending.js";
 export { errorCode, errorMessage, RequestError } from "./errors.js";
 export type { JournalEvent } from "./journal.js";
 export { JOURNAL_VERSION, journalEventSchema, parseJournal } from "./journal.js";

@@ -10,4 +10,5 @@ export { selectTasks } from "./select.js";
 export type { RunSettings } from "./settings.js";
 export { resolveSettings } from "./settings.js";
 export { loadProject, loadSuite } from "./suite.js";
+export { readInstruction } from "./text-file.js";
 export type { OutsideAgent, Project, Suite } from "./types.js";

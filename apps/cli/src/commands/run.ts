@@ -1,9 +1,112 @@
-import type { RunFlags, TopFlags } from "../flags.js";
+import fs from "node:fs";
+import path from "node:path";
+import { detachRun, planRun, planRunResume, type RunPlan, runAutonomous } from "@astra/bench";
+import { RequestError } from "@astra/contract";
+import { readFolderNotes } from "../chat/folder-notes.js";
+import { reportError } from "../exit.js";
+import { agentOptions, benchOptions, flagName, type RunFlags, type TopFlags } from "../flags.js";
+import { follow } from "../run/follow.js";
+import { progressOf } from "../run/progress.js";
+import { printReport } from "../run/summary.js";
+import { stoppable } from "../signals.js";
+import { print, tell, warningLine } from "../terminal/text.js";
 
-export async function runCommand(_task: string | undefined, _flags: RunFlags): Promise<number> {
-  throw new Error("astra run is not built yet");
+type Flags = RunFlags & TopFlags;
+
+const ENGINE_FAILURE_EXIT_CODE = 21;
+
+export async function runCommand(task: string | undefined, flags: Flags): Promise<number> {
+  refuseStrays(task, flags);
+  if (flags.detach) return detach(await planOf(task, flags), flags);
+  const run = async (signal: AbortSignal): Promise<number> => attend(await planOf(task, flags), flags, signal);
+  if (flags.resultFile === undefined) return stoppable(run);
+  return stoppable(run, { keepsExitCode: true }).catch((error: unknown) => {
+    if (error instanceof RequestError) throw error;
+    reportError(error);
+    return ENGINE_FAILURE_EXIT_CODE;
+  });
 }
 
-export async function resumeRunCommand(_flags: TopFlags): Promise<number> {
-  throw new Error("astra run is not built yet");
+export function resumeRunCommand(flags: TopFlags): Promise<number> {
+  return runCommand(undefined, flags);
+}
+
+function refuseStrays(task: string | undefined, flags: Flags): void {
+  const given = (keys: string[]): string | undefined => keys.find((key) => key in flags);
+  const ownToo = ["file", "resultFile"];
+  const stray = given(
+    benchOptions().flatMap((option) => (ownToo.includes(option.attributeName()) ? [] : option.attributeName())),
+  );
+  if (stray) throw new RequestError(`${flagName(stray)} is for a bench run, not for astra run. Leave it out`);
+  if (flags.detach && flags.resultFile !== undefined) {
+    throw new RequestError("--result-file cannot be used with --detach, which does not wait. Leave one of them out");
+  }
+  if (flags.resume === undefined) return;
+  const fixed = given(["file", "cwd", "worktree"]);
+  const clash = task === undefined ? fixed && flagName(fixed) : "a task";
+  if (clash) throw new RequestError(`${clash} cannot be given with --resume: a run keeps its own. Leave it out`);
+}
+
+async function planOf(task: string | undefined, flags: Flags): Promise<RunPlan> {
+  const context = { env: process.env, baseUrl: flags.baseUrl };
+  if (flags.resume !== undefined) return planRunResume(flags.resume, flags, context);
+  const { file, worktree, cwd = "." } = flags;
+  const notes = readFolderNotes(cwd);
+  const plan = await planRun({ task, file, cwd, worktree, guidance: notes.text, flags }, context);
+  return notes.notice && !notes.text ? { ...plan, warnings: [...plan.warnings, notes.notice] } : plan;
+}
+
+async function attend(plan: RunPlan, flags: Flags, signal: AbortSignal): Promise<number> {
+  const { quiet = false, resultFile } = flags;
+  const announce = (): void => tell("Stopping and saving. Ctrl-C again leaves at once.");
+  if (!quiet) signal.addEventListener("abort", announce);
+  const options = { signal, resultFile, ownFiles: outputFiles(), onEvent: progressOf(plan, quiet) };
+  const result = await runAutonomous(plan, options);
+  signal.removeEventListener("abort", announce);
+  if (result.kind === "held") {
+    refuseChanges(plan, flags);
+    return follow(plan, quiet, signal);
+  }
+  const exitCode = printReport(result.report);
+  return result.receiptExitCode ?? exitCode;
+}
+
+async function detach(plan: RunPlan, flags: Flags): Promise<number> {
+  const { id } = plan.run;
+  const settings = settingKeys(flags).map((key) => `${flagName(key)}=${flags[key]}`);
+  const astra = [...process.execArgv, ...process.argv.slice(1, 2)];
+  const result = await detachRun(plan, [process.execPath, ...astra, "run", "--quiet", "--resume", id, ...settings]);
+  if (result.kind === "held") refuseChanges(plan, flags);
+  if (result.kind === "started") for (const warning of result.warnings) tell(warningLine(warning));
+  print(id);
+  if (flags.quiet) return 0;
+  if (result.kind === "finished") tell(`It has already finished. To see how: astra --resume ${id}`);
+  else tell(`Running in the background. To follow it: astra --resume ${id}\nTo end it: astra stop ${id}`);
+  return 0;
+}
+
+/** The flags given that say how the run is to go. */
+function settingKeys(flags: Flags): (keyof Flags)[] {
+  const keys = [
+    ...agentOptions().map((option) => option.attributeName()),
+    "review",
+    "maxIterations",
+  ] as (keyof Flags)[];
+  return keys.filter((key) => key !== "baseUrl" && typeof flags[key] === "string");
+}
+
+function refuseChanges({ run: { id } }: RunPlan, flags: Flags): void {
+  const [key] = [...settingKeys(flags), ...(flags.resultFile === undefined ? [] : ["resultFile"])];
+  if (key) throw new RequestError(`${flagName(key)} cannot apply while ${id} is running. First: astra stop ${id}`);
+}
+
+/** Where output is redirected to. A log in the working folder would show reviewers the executor's steps. */
+function outputFiles(): string[] {
+  return ["1", "2"].flatMap((descriptor) => {
+    try {
+      return [fs.realpathSync(path.join("/dev/fd", descriptor))];
+    } catch {
+      return [];
+    }
+  });
 }

@@ -1,0 +1,80 @@
+import type { RunReport } from "@astra/bench";
+import { formatDuration, formatTokens, formatUsd, plural } from "../terminal/numbers.js";
+import { shellWord } from "../terminal/shell-word.js";
+import { oneLine, print, printable, tell, warningLine } from "../terminal/text.js";
+
+type Outcome = NonNullable<RunReport["outcome"]>;
+
+const LIMITS = { steps: "step", wall: "time", cost: "cost" } as const;
+
+/** What a run came to on stdout, and what to do next on stderr. Returns the exit code. */
+export function printReport(report: RunReport): number {
+  const { outcome } = report;
+  const answer = outcome?.ending.exitStatus === "Submitted" ? outcome.ending.submission.trim() : "";
+  const findings = (outcome?.verdicts ?? []).flatMap(({ model, findings }) =>
+    findings.map((finding) => `- ${model}: ${finding.replaceAll("\n", "\n  ")}`),
+  );
+  const headline = outcome ? headlineOf(outcome) : "Interrupted: its process ended without saving.";
+  const blocks = [answer, [headline, ...findings].join("\n"), factsOf(report).join("\n")];
+  print(printable(blocks.filter(Boolean).join("\n\n")));
+  if (outcome?.changedSinceReview) {
+    tell(warningLine("Files changed after the review began, so the verdict is not about the work as it now stands."));
+  }
+  const next = nextStep(report);
+  if (next) tell(printable(next));
+  return report.status === "completed" ? 0 : 1;
+}
+
+function headlineOf({ kind, ending, by, verdicts }: Outcome): string {
+  const who = by ? `the ${by.role} ${oneLine(by.model)}` : "the run";
+  if (kind === "rejected") return `Not approved after ${plural(by?.round ?? 0, "round")} of review.`;
+  if (kind === "invalid_verdict") return `Not approved: ${who} gave no valid verdict in three tries.`;
+  switch (ending.exitStatus) {
+    case "Submitted":
+      if (verdicts.length === 0) return "Submitted.";
+      return `Approved by ${verdicts.map(({ model }) => model).join(", ")} in round ${by?.round}.`;
+    case "LimitsExceeded":
+      return `Incomplete: ${who} reached the ${LIMITS[ending.limit]} limit.`;
+    case "RepeatedFormatError":
+      return `Incomplete: ${who} gave three replies in a row with no command to run.`;
+    case "ContextWindowExceeded":
+      return `Incomplete: ${who} ran out of context: ${ending.error}`;
+    case "Interrupted":
+      return `Interrupted: ${ending.error}.`;
+    case "Error":
+      return ending.failure ? `Failed: the gateway failed for ${who}: ${ending.error}` : `Failed: ${ending.error}`;
+  }
+}
+
+function factsOf({ id, status, outcome, worktree, patch, use }: RunReport): string[] {
+  const isFinished = status !== "failed" && status !== "interrupted";
+  const tip = outcome?.commit
+    ? `at ${outcome.commit.slice(0, 12)}`
+    : isFinished
+      ? "nothing changed"
+      : "work not committed";
+  const facts = [
+    ["Session", id],
+    ["Branch", worktree && `${worktree.branch} (${tip})`],
+    ["Worktree", worktree?.dir],
+    ["Diff", isFinished && patch],
+    ...use.map(({ role, calls, tokens, usd, seconds }) => [
+      role === "executor" ? "Executor" : "Reviewers",
+      `${plural(calls, "call")}, ${formatTokens(tokens)} tokens, cost ${formatUsd(usd)}, ${formatDuration(seconds)}`,
+    ]),
+  ];
+  return facts.flatMap(([name, value]) => (value ? [`${`${name}:`.padEnd(11)}${value}`] : []));
+}
+
+function nextStep({ id, status, outcome, worktree }: RunReport): string | null {
+  const resume = `astra run --resume ${id}`;
+  if (status === "failed" || status === "interrupted") return `To go on: ${resume}`;
+  if (outcome?.kind === "rejected")
+    return `For another round: ${resume} --max-iterations ${(outcome.by?.round ?? 0) + 1}`;
+  if (outcome?.ending.exitStatus === "LimitsExceeded") {
+    return `To go on, give a higher total: ${resume} --${outcome.ending.limit} N`;
+  }
+  if (status !== "completed" || !worktree) return null;
+  const merge = outcome?.commit ? `To take it: git merge ${worktree.branch}\n` : "";
+  return `${merge}To tidy up: git worktree remove --force ${shellWord(worktree.dir)}`;
+}

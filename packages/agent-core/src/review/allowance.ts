@@ -1,0 +1,57 @@
+// Time and money are shared, so each agent gets what the others have left.
+import type { Ending, Limits } from "@astra/contract";
+import { SIGNALLED } from "../loop/stops.js";
+import { addUsd } from "../session/spending.js";
+import type { SessionState } from "../session/state.js";
+import { folderOf, readParticipants, withJournal } from "./journals.js";
+import type { Participant, ReviewOptions } from "./options.js";
+
+export interface Allowance {
+  limits: Limits;
+  /** Why the agent's turn cannot start, if it cannot. */
+  refuseTurn(own: Readonly<SessionState>): Ending | null;
+  refuseCall(own: Readonly<SessionState>): Ending | null;
+}
+
+export function allowanceOf(by: Participant, options: ReviewOptions): Allowance {
+  const { dir, limits, signal, mayCall } = options;
+  const others = readParticipants(dir).flatMap((other) => (other.dir === folderOf(dir, by) ? [] : [other.state]));
+  const secondsLeft = limits.wallSeconds - others.reduce((total, { elapsedMs }) => total + elapsedMs, 0) / 1000;
+  const isTimed = limits.wallSeconds > 0;
+  return {
+    // Never 0 for a timed run, which would mean no limit.
+    limits: { ...limits, wallSeconds: isTimed ? Math.max(secondsLeft, 0.001) : 0 },
+    refuseTurn(own) {
+      if (own.position.kind === "submitted") return null;
+      if (isTimed && secondsLeft <= 0) return { exitStatus: "LimitsExceeded", limit: "wall" };
+      // A reply that has been bought still has its command run.
+      const isSpent = own.position.kind === "awaiting_reply" ? moneySpent([own, ...others], limits.costUsd) : null;
+      return isSpent ?? (signal?.aborted ? SIGNALLED : null);
+    },
+    refuseCall: (own) => moneySpent([own, ...others], limits.costUsd) ?? mayCall?.() ?? null,
+  };
+}
+
+function moneySpent(states: readonly Readonly<SessionState>[], limitUsd: number): Ending | null {
+  if (limitUsd === 0) return null;
+  const spentUsd = states.reduce((total, state) => addUsd(total, state.spentUsd), 0);
+  if (spentUsd >= limitUsd) return { exitStatus: "LimitsExceeded", limit: "cost" };
+  const [call] = states.flatMap(({ unpriced }) => [...unpriced.values()]);
+  if (!call) return null;
+  const remedy = call.usage ? 'set "prices" for it in config.json, or ' : "";
+  const error = `the cost of ${call.model} is unknown, so the shared cost limit cannot be kept: ${remedy}lift the limit`;
+  return { exitStatus: "Interrupted", cause: "unknown_cost", error };
+}
+
+/** An agent that has finished starts no further segment, so prices that were set since are applied to it here. */
+export async function repriceAll(options: ReviewOptions): Promise<void> {
+  const models = [options.executor, ...options.reviewers];
+  for (const { dir, state } of readParticipants(options.dir)) {
+    const estimates = [...state.unpriced].map(async ([event, { model, usage }]) => {
+      const cost = usage && (await models.find(({ id }) => id === model)?.estimateCost?.(usage));
+      return typeof cost?.usd === "number" ? [{ event, usd: cost.usd }] : [];
+    });
+    const costs = (await Promise.all(estimates)).flat();
+    if (costs.length > 0) await withJournal(dir, options, async ({ append }) => append({ type: "repriced", costs }));
+  }
+}

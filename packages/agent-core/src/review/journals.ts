@@ -1,0 +1,56 @@
+// A reviewed run keeps no state but its journals: the executor's, and one for each reviewer in each round.
+import fs from "node:fs";
+import path from "node:path";
+import { RUN_FILES } from "@astra/contract";
+import { sha256, syncDirectory } from "@astra/contract/fs";
+import { openSession, readSession, type Session } from "../session/session.js";
+import type { SessionState } from "../session/state.js";
+import type { Participant, ReviewOptions } from "./options.js";
+
+const REVIEWS = "reviews";
+
+export interface ParticipantJournal {
+  role: Participant["role"];
+  /** The folder that holds the journal. */
+  dir: string;
+  state: Readonly<SessionState>;
+}
+
+/** Every journal of the run in `dir` that has begun, the executor's first. */
+export function readParticipants(dir: string): ParticipantJournal[] {
+  const reviews = path.join(dir, REVIEWS);
+  const entries = fs.existsSync(reviews) ? fs.readdirSync(reviews, { withFileTypes: true }) : [];
+  const reviewers = entries.filter((entry) => entry.isDirectory()).map(({ name }) => path.join(reviews, name));
+  return [dir, ...reviewers.sort()]
+    .map((folder): ParticipantJournal => {
+      const state = readSession(path.join(folder, RUN_FILES.journal));
+      return { role: folder === dir ? "executor" : "reviewer", dir: folder, state };
+    })
+    .filter(({ state }) => state.header !== null);
+}
+
+/** By model and not by place in the list, so that a run resumed with other reviewers credits none with another's verdict. */
+export function reviewName({ round, model }: Participant): string {
+  return `${round}-${model.replace(/[^\w.-]+/g, "_").slice(0, 40)}-${sha256(model).slice(0, 8)}`;
+}
+
+export function folderOf(dir: string, by: Participant): string {
+  return by.role === "executor" ? dir : path.join(dir, REVIEWS, reviewName(by));
+}
+
+export async function withJournal<T>(
+  folder: string,
+  { dir, guard }: ReviewOptions,
+  use: (session: Session) => Promise<T>,
+): Promise<T> {
+  guard?.();
+  if (fs.mkdirSync(folder, { recursive: true, mode: 0o700 })) {
+    await Promise.all([syncDirectory(dir), syncDirectory(path.dirname(folder))]);
+  }
+  const session = openSession(path.join(folder, RUN_FILES.journal), { guard, mode: 0o600 });
+  try {
+    return await use(session);
+  } finally {
+    await session.close();
+  }
+}

@@ -1,0 +1,75 @@
+import type { Ending, Limits, Model, Shell } from "@astra/contract";
+import type { AgentEvent } from "../loop/options.js";
+import type { ReviewVerdict } from "./verdict.js";
+
+export interface Participant {
+  role: "executor" | "reviewer";
+  model: string;
+  /** From 1. */
+  round: number;
+}
+
+export type ReviewEvent = { by: Participant } & (
+  | AgentEvent
+  | { type: "verdict"; verdict: ReviewVerdict }
+  | { type: "invalid_verdict"; problem: string }
+);
+
+export interface ClosableShell extends Shell {
+  /** Resolves once every process of the shell has ended. */
+  close(): Promise<void>;
+}
+
+export interface WorkCopy {
+  /** A git patch from the starting state to the copy, free of secrets. */
+  patch: string;
+  /** What a reviewer should know about its copy. */
+  notes: readonly string[];
+}
+
+/** The work, and the throwaway copies of it. Only one shell is open at a time. A `name` is safe in a path. */
+export interface Workshop {
+  openWork(): Promise<ClosableShell>;
+  /** Copies the work as it stands, in place of any copy of that name. */
+  copyWork(name: string): Promise<WorkCopy>;
+  /** The copy may have been made by an earlier process, and should be as that one left it. */
+  openCopy(name: string): Promise<ClosableShell>;
+  /** Does nothing if there is no such copy. */
+  discardCopy(name: string): Promise<void>;
+}
+
+export interface ReviewOptions {
+  /** An existing folder for the journals. A run goes on from whatever they hold. */
+  dir: string;
+  id: string;
+  title: string;
+  task: string;
+  /** Added to the executor's first message, such as a repository's notes for agents. */
+  guidance?: string;
+  executor: Model;
+  /** With none, the executor's submission ends the run. */
+  reviewers: readonly Model[];
+  maxRounds: number;
+  /** Time and cost are totals for all agents. Steps are for the executor, and for each reviewer in each round. */
+  limits: Limits;
+  workshop: Workshop;
+  /** Journalled with each segment, so it must hold no secret. */
+  settings?: Record<string, unknown>;
+  signal?: AbortSignal;
+  /** Called before each write, model request and command. What it throws propagates. */
+  guard?: () => void;
+  /** Asked before every attempt at a call. An ending stops the run. */
+  mayCall?: () => Ending | null;
+  onEvent?: (event: ReviewEvent) => void;
+}
+
+export interface ReviewOutcome {
+  /** `rejected`: the last round ended without approval. `stopped`: `by` did not get as far as submitting. */
+  kind: "approved" | "rejected" | "invalid_verdict" | "stopped";
+  /** The whole run's ending, as a receipt takes it. When approved, it has the executor's submission. */
+  ending: Ending;
+  /** Whose turn it was at the end. */
+  by: Participant;
+  /** Those given in the last round. */
+  verdicts: (ReviewVerdict & { model: string })[];
+}

@@ -1,0 +1,45 @@
+import type { Session } from "../session/session.js";
+import { repriceAll } from "./allowance.js";
+import { withJournal } from "./journals.js";
+import { describeFindings, executorOpening } from "./messages.js";
+import type { Participant, ReviewOptions, ReviewOutcome } from "./options.js";
+import { executorTurn, reviewerTurn } from "./turns.js";
+
+/**
+ * Has the executor do the task, and sends the reviewers' findings back to it until they all approve. It goes on from
+ * wherever the journals in `dir` stand. It rejects only with what the workshop, the guard, a callback or a write threw.
+ */
+export async function runReviewed(options: ReviewOptions): Promise<ReviewOutcome> {
+  const { dir, id, title, task, maxRounds } = options;
+  await repriceAll(options);
+  return withJournal(dir, options, async (executor) => {
+    executor.begin({ id, mode: "run", title, task, messages: executorOpening(options) });
+    for (;;) {
+      const outcome = await runRound(executor, options);
+      if (outcome.kind !== "rejected" || outcome.by.round >= maxRounds) return outcome;
+      executor.say(describeFindings(outcome.verdicts));
+    }
+  });
+}
+
+async function runRound(executor: Session, options: ReviewOptions): Promise<ReviewOutcome> {
+  // The executor is asked once for the task, and once more for each round's findings.
+  const round = executor.state.asked.length;
+  const verdicts: ReviewOutcome["verdicts"] = [];
+  let by: Participant = { role: "executor", model: options.executor.id, round };
+  const ending = await executorTurn(by, executor, options);
+  if (ending.exitStatus !== "Submitted") return { kind: "stopped", ending, by, verdicts };
+
+  for (const model of options.reviewers) {
+    by = { role: "reviewer", model: model.id, round };
+    const result = await reviewerTurn(by, model, options);
+    if (result.kind === "stopped") return { kind: "stopped", ending: result.ending, by, verdicts };
+    if (result.kind === "invalid") {
+      return { kind: "invalid_verdict", ending: { exitStatus: "RepeatedFormatError" }, by, verdicts };
+    }
+    verdicts.push({ model: model.id, ...result.verdict });
+  }
+  if (verdicts.every(({ approved }) => approved)) return { kind: "approved", ending, by, verdicts };
+  const error = `the work was not approved by round ${round}`;
+  return { kind: "rejected", ending: { exitStatus: "LimitsExceeded", limit: "steps", error }, by, verdicts };
+}

@@ -1,0 +1,79 @@
+// Dependencies and build output are no part of the work, and are often most of the folder.
+import fs from "node:fs";
+import path from "node:path";
+import { decodeName, systemPath } from "@astra/contract/fs";
+import { askGit } from "./git.js";
+
+/** Where git has no say. */
+const DEPENDENCY_FOLDERS = ["node_modules", ".venv"];
+
+/** The topmost ignored paths, relative to `root`, by the rules of each repository there. It reads no ignored folder. */
+export async function ignoredPaths(root: string, skip: readonly string[], env: NodeJS.ProcessEnv): Promise<string[]> {
+  const ignored = new Set<string>();
+  const folders = [{ relative: "", isInGit: false }];
+  for (const { relative, isInGit } of folders) {
+    const entries = await entriesOf(path.join(root, relative));
+    const mayBeCheckout = relative === "" || entries.some(({ name }) => name === ".git");
+    const listed = mayBeCheckout ? await ignoredByGit(path.join(root, relative), env) : null;
+    for (const file of listed ?? []) ignored.add(path.join(relative, file));
+    const hasRules = isInGit || listed !== null;
+    for (const { name } of entries.filter((entry) => entry.isDirectory())) {
+      const child = path.join(relative, name);
+      if (name === ".git" || ignored.has(child) || skip.includes(path.join(root, child))) continue;
+      if (!hasRules && DEPENDENCY_FOLDERS.includes(name)) ignored.add(child);
+      else folders.push({ relative: child, isInGit: hasRules });
+    }
+  }
+  return [...ignored];
+}
+
+/** Null outside a repository, and in a folder that is itself ignored. */
+async function ignoredByGit(dir: string, env: NodeJS.ProcessEnv): Promise<string[] | null> {
+  const answer = await askGit(
+    dir,
+    ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"],
+    env,
+  );
+  if (!answer.ok || answer.text === "./\0") return null;
+  const names = answer.bytes.toString("latin1").split("\0").slice(0, -1);
+  const listed = names.map((name) => decodeName(Buffer.from(name, "latin1")).replace(/\/$/, ""));
+  // Git also lists a folder that merely holds nothing else so far. Such a one has its contents listed too.
+  const parents = new Set([".", ...listed.flatMap(foldersAbove)]);
+  return listed.filter((file) => !parents.has(file));
+}
+
+/** `a/b/c` lies below `a` and `a/b`. */
+export function foldersAbove(file: string): string[] {
+  return [...file.matchAll(/\//g)].map(({ index }) => file.slice(0, index));
+}
+
+export async function entriesOf(dir: string): Promise<fs.Dirent[]> {
+  return fs.promises.readdir(systemPath(dir), { withFileTypes: true }).catch(() => []);
+}
+
+/** Whether a file or folder is within these bounds. It stops looking as soon as it is not. */
+export async function isWithinSize(
+  top: string,
+  most: { files: number; bytes: number },
+  skip: ReadonlySet<string> = new Set(),
+): Promise<boolean> {
+  const files = [top];
+  let bytes = 0;
+  for (const file of files) {
+    const stats = statsOf(file);
+    if (stats?.isFile()) bytes += stats.size;
+    for (const { name } of stats?.isDirectory() ? await entriesOf(file) : []) {
+      if (name !== ".git" && !skip.has(path.join(file, name))) files.push(path.join(file, name));
+    }
+    if (bytes > most.bytes || files.length > most.files) return false;
+  }
+  return true;
+}
+
+export function statsOf(file: string): fs.Stats | undefined {
+  try {
+    return fs.lstatSync(systemPath(file));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,99 @@
+// All that the machine and the caller must provide, checked before anything is written.
+import fs from "node:fs";
+import { DamagedJournalError, readSession } from "@astra/agent-core";
+import { errorCode, errorMessage, RequestError } from "@astra/contract";
+import { type Access, readConfig, resolveAccess } from "@astra/gateway";
+import { resolveSandbox } from "@astra/shell-env";
+import { indexSession } from "../sessions.js";
+import { commandsOf, type RunPlan } from "./plan.js";
+import { realOrSame } from "./review-copy.js";
+import { checkWorkSize, hasSnapshot, type Work } from "./snapshot.js";
+import { makePrivateFolder, type RunPaths, runPaths, type SavedRun, writeJson } from "./store.js";
+import type { Sandboxes } from "./workshop.js";
+
+export interface PreparedRun {
+  plan: RunPlan;
+  /** With the URL that it is about to use. */
+  run: SavedRun;
+  paths: RunPaths;
+  access: Access;
+  work: Work;
+  sandboxes: Sandboxes;
+  warnings: string[];
+}
+
+export async function prepareRun(plan: RunPlan, ownFiles: readonly string[] = []): Promise<PreparedRun> {
+  const { env, home, run } = plan;
+  const paths = runPaths(home, run.id);
+  const access = resolveAccess({ flagUrl: plan.baseUrl, savedUrl: run.url, env, config: readConfig(env) });
+  const skip = [home, ...ownFiles].map(realOrSame);
+  const work = { root: run.root, skip, scratch: paths.scratch, commands: commandsOf(plan) };
+  await checkWork(run, paths, work);
+  const { sandboxes, warnings } = await sandboxesOf(plan);
+  return {
+    plan,
+    run: { ...run, url: access.storableUrl },
+    paths,
+    access,
+    work,
+    sandboxes,
+    warnings: [...plan.warnings, ...warnings],
+  };
+}
+
+/** A damaged journal has begun too. The damage is reported as the run's outcome, so that it gets a receipt. */
+export function hasBegun({ journal }: RunPaths): boolean {
+  try {
+    return readSession(journal).segments.length > 0;
+  } catch (error) {
+    if (errorCode(error) === "ENOTDIR") return false;
+    if (error instanceof DamagedJournalError) return true;
+    throw error;
+  }
+}
+
+async function checkWork({ id, cwd, worktree, settings }: SavedRun, paths: RunPaths, work: Work): Promise<void> {
+  const isReviewed = settings.reviewers.length > 0;
+  const isUnderWay = hasBegun(paths);
+  if ((isUnderWay || !worktree) && !fs.existsSync(work.root)) {
+    throw new RequestError(`--resume: ${id} works in ${cwd}, which is gone. Put it back, or start a new run`);
+  }
+  if (isReviewed && isUnderWay && !hasSnapshot(paths.scratch)) {
+    throw new RequestError(
+      `--review needs the state that ${id} began from, and ${paths.scratch} does not hold it. ` +
+        "Give --review when a run starts",
+    );
+  }
+  if (isReviewed && work.skip.includes(work.root)) {
+    throw new RequestError(`--review would copy ${work.root}, which is Astra's home. Set ASTRA_HOME to another folder`);
+  }
+  if (isReviewed && !isUnderWay && !worktree) await checkWorkSize(work);
+}
+
+async function sandboxesOf({ run, env }: RunPlan): Promise<{ sandboxes: Sandboxes; warnings: string[] }> {
+  const { sandbox: named, reviewers } = run.settings;
+  if (named === "none" || (named === null && reviewers.length === 0)) return { sandboxes: {}, warnings: [] };
+  const sandbox = await resolveSandbox({ kind: named ?? "auto", network: true, env: [], mounts: [] }, { env });
+  if (sandbox.kind !== "none") {
+    return { sandboxes: { executor: named ? sandbox : undefined, reviewer: sandbox }, warnings: [] };
+  }
+  const warning =
+    `No sandbox starts here, so ${named ? "commands" : "reviewers"} can read and change all that you can. ` +
+    "--sandbox bubblewrap says why, and --sandbox none accepts it.";
+  return { sandboxes: {}, warnings: [warning] };
+}
+
+export function makeSessionFolder({ plan, paths }: PreparedRun): void {
+  try {
+    makePrivateFolder(paths.dir);
+  } catch (error) {
+    throw new RequestError(`${plan.home} cannot hold the session (${errorMessage(error)}). Set ASTRA_HOME to a folder`);
+  }
+}
+
+/** The entry comes last, so that every listed run can be resumed. */
+export async function saveRun({ plan, run, paths }: PreparedRun): Promise<void> {
+  const { id, created, title, cwd, settings } = run;
+  await writeJson(paths.run, run);
+  await indexSession(plan.home, { version: 1, mode: "run", id, created, title, model: settings.model, cwd });
+}

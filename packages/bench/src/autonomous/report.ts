@@ -1,0 +1,69 @@
+import fs from "node:fs";
+import { type Participant, readParticipants, runMetricsOf } from "@astra/agent-core";
+import { folderHolder, type Holder } from "@astra/ledger";
+import {
+  type RunOutcome,
+  type RunStatus,
+  readOutcome,
+  readSavedRun,
+  runPaths,
+  type SavedRun,
+  statusOf,
+  type Worktree,
+} from "./store.js";
+
+export interface RoleUse {
+  role: Participant["role"];
+  calls: number;
+  tokens: number;
+  seconds: number;
+  /** Null if unknown. */
+  usd: number | null;
+}
+
+export interface RunReport {
+  id: string;
+  /** The session's folder. */
+  dir: string;
+  status: RunStatus;
+  /** Null for a run that was killed. */
+  outcome: RunOutcome | null;
+  worktree: Worktree | null;
+  /** The file that holds a reviewed run's diff. */
+  patch: string | null;
+  use: RoleUse[];
+}
+
+export function reportOf(home: string, { id, worktree }: SavedRun, outcome: RunOutcome | null): RunReport {
+  const { dir, patch } = runPaths(home, id);
+  const participants = peekParticipants(dir);
+  const use = (["executor", "reviewer"] as const).flatMap((role): RoleUse[] => {
+    const runs = participants.filter((each) => each.role === role).map(({ state }) => runMetricsOf(state));
+    const sum = (column: "n_calls" | "total_tokens" | "elapsed_seconds" | "cost_usd"): number =>
+      runs.reduce((total, run) => total + (run[column] ?? 0), 0);
+    const usd = runs.some(({ cost_usd }) => cost_usd === null) ? null : sum("cost_usd");
+    const totals = { role, calls: sum("n_calls"), tokens: sum("total_tokens"), seconds: sum("elapsed_seconds"), usd };
+    return runs.length > 0 ? [totals] : [];
+  });
+  return { id, dir, status: statusOf(outcome), outcome, worktree, patch: fs.existsSync(patch) ? patch : null, use };
+}
+
+/** A saved run as it stands. */
+export function readRunReport(home: string, id: string): RunReport {
+  const paths = runPaths(home, id);
+  return reportOf(home, readSavedRun(paths), readOutcome(paths));
+}
+
+/** The process that is running it, if one is. */
+export function runHolder(home: string, id: string): Holder | null {
+  return folderHolder(runPaths(home, id).lease);
+}
+
+/** None if a journal cannot be read. Whoever goes on with the run reports that. */
+export function peekParticipants(dir: string): ReturnType<typeof readParticipants> {
+  try {
+    return readParticipants(dir);
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,110 @@
+import fs from "node:fs";
+import path from "node:path";
+import { buildReceipt, checkReceiptPath, publishReceipt, trajectoryOf } from "@astra/agent-core";
+import { errorMessage, RUN_FILES } from "@astra/contract";
+import { removeTree } from "@astra/contract/fs";
+import { type FolderLease, folderHolder, type Holder, leaseFolder } from "@astra/ledger";
+import { endProcesses } from "@astra/shell-env";
+import { carryOut, outcomeOfError, type RunEvent, type Stretch } from "./carry-out.js";
+import { hasWorkLeft, type RunPlan } from "./plan.js";
+import { makeSessionFolder, prepareRun, saveRun } from "./prepare.js";
+import { peekParticipants, type RunReport, reportOf } from "./report.js";
+import { isFinished, type RunOutcome, readOutcome, runPaths, writeJson } from "./store.js";
+
+const ENGINE_FAILURE_EXIT_CODE = 21;
+
+export interface AutonomousOptions {
+  /** Aborting ends every child, saves, and resolves with the run `interrupted`. */
+  signal?: AbortSignal;
+  /** Where to publish a receipt. */
+  resultFile?: string;
+  /** Files that are no part of the work even if they lie among it, such as the caller's log. */
+  ownFiles?: readonly string[];
+  onEvent?: (event: RunEvent) => void;
+}
+
+export type AutonomousResult =
+  /** Another process is running it. */
+  { kind: "held"; holder: Holder } | { kind: "ended"; report: RunReport; receiptExitCode?: number };
+
+/** Takes a run as far as it will go. A finished one is only reported. */
+export async function runAutonomous(plan: RunPlan, options: AutonomousOptions = {}): Promise<AutonomousResult> {
+  const { onEvent: emit = () => {}, resultFile } = options;
+  const paths = runPaths(plan.home, plan.run.id);
+  if (resultFile !== undefined) checkReceiptPath(resultFile);
+  const holder = folderHolder(paths.lease);
+  if (holder) return { kind: "held", holder };
+  const finished = (): RunOutcome | null => {
+    const outcome = readOutcome(paths);
+    return hasWorkLeft(plan, outcome) ? null : outcome;
+  };
+  const before = finished();
+  if (before) return conclude(plan, before, options);
+
+  const prepared = await prepareRun(plan, options.ownFiles);
+  makeSessionFolder(prepared);
+  const taken = await leaseFolder(paths.lease);
+  if (taken.kind === "held") return taken;
+  const { lease } = taken;
+  const signal = AbortSignal.any([lease.signal, ...(options.signal ? [options.signal] : [])]);
+  await endLeftovers(lease);
+  // Another process may have finished it while this one was preparing.
+  const outcome = finished() ?? (await runStretch({ ...prepared, lease, signal, emit }));
+  // If some will not end, the lease stays unreleased and there is no receipt, so that the next holder tries again.
+  await endProcesses(lease.id);
+  const result = await conclude(plan, outcome, options);
+  // A lease that cannot be released ends with this process.
+  await lease.release().catch(() => {});
+  return result;
+}
+
+export async function endLeftovers({ abandoned }: FolderLease): Promise<void> {
+  for (const { id } of abandoned) await endProcesses(id);
+}
+
+/** Trouble with saving is an outcome too, so that every run that starts gets a receipt. */
+async function runStretch(stretch: Stretch): Promise<RunOutcome> {
+  const { paths, lease, warnings, emit } = stretch;
+  try {
+    // First, or a crash could leave a raised limit beside the outcome that the old one brought.
+    fs.rmSync(paths.outcome, { force: true });
+    await saveRun(stretch);
+    emit({ type: "started", dir: paths.dir });
+    for (const message of warnings) emit({ type: "warning", message });
+    const outcome = await carryOut(stretch);
+    lease.assertHeld();
+    for (const { dir, state } of peekParticipants(paths.dir)) {
+      await writeJson(path.join(dir, RUN_FILES.trajectory), trajectoryOf(state));
+    }
+    await writeJson(paths.outcome, outcome);
+    // A run that ended on a limit can be given more, and then needs its starting state.
+    if (isFinished(outcome) && outcome.ending.exitStatus !== "LimitsExceeded") {
+      await removeTree(paths.scratch).catch((error) => emit({ type: "warning", message: errorMessage(error) }));
+    }
+    return outcome;
+  } catch (error) {
+    lease.assertHeld();
+    return outcomeOfError(error, stretch);
+  }
+}
+
+async function conclude(plan: RunPlan, outcome: RunOutcome, options: AutonomousOptions): Promise<AutonomousResult> {
+  const { resultFile, onEvent } = options;
+  const report = reportOf(plan.home, plan.run, outcome);
+  if (resultFile === undefined) return { kind: "ended", report };
+  const participants = peekParticipants(report.dir);
+  try {
+    const built = buildReceipt({
+      runId: report.id,
+      ending: outcome.ending,
+      executor: participants.find(({ role }) => role === "executor")?.state ?? null,
+      reviewers: participants.filter(({ role }) => role === "reviewer").map(({ state }) => state),
+      telemetryName: checkReceiptPath(resultFile),
+    });
+    await publishReceipt(resultFile, built);
+    return { kind: "ended", report, receiptExitCode: built.exitCode };
+  } catch (error) {
+    onEvent?.({ type: "warning", message: `The receipt could not be published: ${errorMessage(error)}` });
+    return { kind: "ended", report, receiptExitCode: ENGINE_FAILURE_EXIT_CODE };
+  }
+}
