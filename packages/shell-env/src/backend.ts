@@ -35,7 +35,7 @@ export interface ShellOptions {
 
 /** The network that several shells share, and Astra's way into it. */
 export interface Loopback {
-  /** A TCP connection from inside. One that is refused ends, or fails, without data. */
+  /** A TCP connection from inside. */
   connect(host: string, port: number): Duplex;
   /** A server of Astra's on a free port of 127.0.0.1 inside, for the caller to close. A container's own network has none. */
   listen?(): Promise<Server>;

@@ -13,6 +13,8 @@ export interface Sandbox {
   container: { image: string; memory: string | null; cpus: number | null } | null;
   /** What the user should be told, once. */
   warning: string | null;
+  /** What its settings show to every shell. */
+  mounts?: readonly string[];
   /** For this package's own use. */
   readonly driver?: Driver;
 }
@@ -37,7 +39,7 @@ export async function resolveSandbox(settings: SandboxSettings, context: Sandbox
     unmetSettings(settings, sandbox),
     withheldLogins(settings, sandbox, context),
   ];
-  return { ...sandbox, warning: warnings.flat().join(" ") || null };
+  return { ...sandbox, mounts: settings.mounts, warning: warnings.flat().join(" ") || null };
 }
 
 async function pick(settings: SandboxSettings, context: SandboxContext): Promise<Sandbox> {

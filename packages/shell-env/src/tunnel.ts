@@ -2,9 +2,12 @@ import { spawn } from "node:child_process";
 import { Duplex } from "node:stream";
 import type { Launch } from "./helper.js";
 
+const REFUSED = 111;
 /** Bash can open TCP connections, and is the one program that every sandbox has. */
-const RELAY =
-  'exec 3<>"/dev/tcp/$1/$2" 4<&0 || exit; cat <&3 & reader=$!; { cat <&4 >&3; kill $reader; } >&- & wait $reader';
+const RELAY = `exec 3<>"/dev/tcp/$1/$2" 4<&0 || exit ${REFUSED}
+cat <&3 & reader=$!
+{ cat <&4 >&3; kill $reader; } >&- &
+wait $reader`;
 /** Keeps a network alive for as long as its input is open. */
 export const HOLDER_ARGUMENTS = ["--noprofile", "--norc", "-p", "-c", "echo ready; while read -r _; do :; done"];
 
@@ -30,6 +33,9 @@ export function tunnel({ program, args, env }: Launch, host: string, port: numbe
   child.on("error", (error) => connection.destroy(error));
   child.stdin?.on("error", () => {});
   child.stdout?.on("data", (chunk) => connection.push(chunk) || child.stdout.pause());
-  child.stdout?.on("end", () => connection.push(null));
+  child.on("close", (code) => {
+    if (code !== REFUSED) connection.push(null);
+    else connection.destroy(Object.assign(new Error(`connect ECONNREFUSED ${host}:${port}`), { code: "ECONNREFUSED" }));
+  });
   return connection;
 }

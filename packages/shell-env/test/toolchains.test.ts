@@ -114,6 +114,12 @@ test("a home under git keeps its toolchains and loses its history", async (conte
   expect(await shell.output("own; grep -Rls SECRET ~")).toBe("own\n");
 });
 
+test("hiding the home or /tmp leaves the private ones and the toolchains", async (context) => {
+  const home = homeWith({ "bin/own": "#!/bin/sh\necho own\n", answer: "SECRET" });
+  const shell = await shellIn(context, home, ["bin"], { access: { hidden: [home, "/tmp"] } });
+  expect(await shell.output("touch ~/a /tmp/a; own; grep -Rls SECRET ~")).toBe("own\n");
+});
+
 test("mounting the home shows no login, unless the mount names it", async (context) => {
   const home = homeWith({
     notes: "notes\n",

@@ -1,14 +1,15 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { CommandResult, Shell, VerificationOutcome } from "@astra/contract";
-import type { ShellHandle } from "@astra/shell-env";
+import { openLoopback, type ShellHandle } from "@astra/shell-env";
 import type { Job } from "./job.js";
+import { removeLaterLinks } from "./later-links.js";
 import { describeEnding, lastWords, MAX_OUTPUT_CHARS } from "./log.js";
 import { missingProgram, whyVerifierCannotRun } from "./not-found.js";
 import { readReport } from "./reports/read.js";
-import { literalPorts, takeTurn } from "./service/ports.js";
+import { machinePorts, takeTurn } from "./service/ports.js";
 import { awaitOutsideService, Service } from "./service/service.js";
-import { openCandidateShell, openVerifierShell } from "./shells.js";
+import { isSandboxed, needsOutsideService, openCandidateShell, openVerifierShell } from "./shells.js";
 
 /** Setup is off the verifier's clock, but may not hang for ever. */
 const MIN_SETUP_SECONDS = 3600;
@@ -20,12 +21,33 @@ export interface Grade {
 
 /** Sets the copy up, starts its service and runs the verifier. Throws for trouble that is the infrastructure's. */
 export async function gradeCopy(job: Job): Promise<Grade> {
-  const shell = job.setupCommand || job.settings.startCommand ? await openCandidateShell(job) : undefined;
+  if (needsOutsideService(job) && job.sandbox?.network === false) {
+    job.log.note(
+      "The verifier gets the network despite network = false, because its service runs outside the sandbox.",
+    );
+  }
+  if (!job.setupCommand && !job.settings.startCommand) return gradeWith(job, undefined);
+  const loopback = needsOutsideService(job) ? undefined : await openLoopback(job);
+  try {
+    const joined = { ...job, loopback, installsDir: installsDirFor(job) };
+    return await gradeWith(joined, await openCandidateShell(joined));
+  } finally {
+    await loopback?.close();
+  }
+}
+
+/** What setup installs can replace the verifier's programs, so it is shared only with tests that run the candidate's code anyway. */
+function installsDirFor({ settings, scratch }: Job): string | undefined {
+  if (settings.startCommand || (settings.format !== "junit" && settings.format !== "exit-code")) return undefined;
+  return fs.mkdtempSync(path.join(scratch, "installs-"));
+}
+
+async function gradeWith(job: Job, shell: ShellHandle | undefined): Promise<Grade> {
   let endTurn: (() => Promise<void>) | undefined;
   try {
     const reason = shell && (await setUp(job, shell));
     if (reason) return { outcome: { kind: "candidate_fault", reason } };
-    const shared = literalPorts(job.settings).filter((port) => port !== job.ownPort);
+    const shared = machinePorts(job).filter((port) => port !== job.ownPort);
     endTurn = await takeTurn(shared, job.signal);
     return await serveAndVerify(job, shell);
   } finally {
@@ -63,6 +85,7 @@ async function serveAndVerify(job: Job, shell: ShellHandle | undefined): Promise
 
 async function verify(job: Job, stopCandidate: () => Promise<void>): Promise<Grade> {
   const { command, timeoutSeconds, report: name } = job.settings;
+  if (isSandboxed(job) && (job.setupCommand || job.settings.startCommand)) await removeLaterLinks(job);
   // Made only now, and under a random name, so that nothing can have left a report there.
   const dir = fs.mkdtempSync(path.join(job.scratch, "report-"));
   const file = path.join(dir, name);

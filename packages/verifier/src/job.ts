@@ -1,3 +1,4 @@
+import type { Loopback } from "@astra/shell-env";
 import type { Log } from "./log.js";
 import type { VerifyOptions } from "./options.js";
 import type { Settings } from "./settings.js";
@@ -6,11 +7,16 @@ import type { Settings } from "./settings.js";
 export interface Job extends Pick<VerifyOptions, "task" | "candidateSha256" | "setupCommand" | "sandbox" | "signal"> {
   settings: Settings;
   projectDir: string;
+  workspaceDir: string | undefined;
   solutionDir: string;
   protectedDirs: readonly string[];
   scratch: string;
   /** The throwaway copy of the candidate. */
   copyDir: string;
+  /** Where the candidate's processes, the verifier and the readiness probe meet. */
+  loopback?: Loopback;
+  /** Carries what setup installs outside the copy over to the verifier. */
+  installsDir?: string;
   /** The caller's environment, less its secrets. */
   env: NodeJS.ProcessEnv;
   token: string | undefined;

@@ -11,6 +11,8 @@ interface Places {
   candidateDir: string;
   workspaceDir: string | undefined;
   protectedDirs: readonly string[];
+  /** Places inside those that the candidate is shown anyway. */
+  shared?: readonly string[];
 }
 
 /** Where a link leads, as far as that exists and by its spelling from there on. */
@@ -38,8 +40,9 @@ class LinkMap {
   // Folders are known by device and inode, which no other spelling, letter case or mount gets around.
   private readonly protectedIds = new Set<string | undefined>();
   private readonly parentIds = new Set<string | undefined>();
+  private readonly sharedIds = new Set<string | undefined>();
 
-  constructor({ candidateDir, protectedDirs }: Places) {
+  constructor({ candidateDir, protectedDirs, shared = [] }: Places) {
     this.root = fs.realpathSync.native(candidateDir);
     for (const dir of protectedDirs.filter((dir) => fs.existsSync(dir))) {
       const real = fs.realpathSync.native(dir);
@@ -47,6 +50,9 @@ class LinkMap {
       for (const parent of lineage(real)) this.parentIds.add(identityOf(parent));
     }
     for (const parent of lineage(this.root)) this.parentIds.add(identityOf(parent));
+    for (const dir of shared.filter((dir) => fs.existsSync(dir)))
+      this.sharedIds.add(identityOf(fs.realpathSync.native(dir)));
+    this.sharedIds.delete(undefined);
     this.protectedIds.delete(undefined);
     this.parentIds.delete(undefined);
   }
@@ -86,7 +92,11 @@ class LinkMap {
   }
 
   private isProtected(file: string): boolean {
-    return !this.isInside(file) && lineage(file).some((dir) => this.protectedIds.has(identityOf(dir)));
+    if (this.isInside(file)) return false;
+    const nearest = lineage(file)
+      .map(identityOf)
+      .find((id) => this.protectedIds.has(id) || this.sharedIds.has(id));
+    return this.protectedIds.has(nearest);
   }
 }
 

@@ -1,6 +1,7 @@
 import path from "node:path";
 import { openShell, type ShellHandle, type ShellOptions } from "@astra/shell-env";
 import type { Job } from "./job.js";
+import { linkedInputs } from "./linked-inputs.js";
 
 const VERIFIER_ONLY = ["ASTRA_VERIFIER_REPORT", "ASTRA_PROJECT_DIR", "ASTRA_CANDIDATE_SHA256"];
 
@@ -10,13 +11,14 @@ export function openCandidateShell(job: Job): Promise<ShellHandle> {
     ...common(job),
     cwd: job.copyDir,
     variables: { ...sharedVariables(job), GIT_CEILING_DIRECTORIES: path.dirname(job.copyDir) },
-    access: { writable: [job.copyDir], hidden: [job.projectDir, job.solutionDir, ...job.protectedDirs] },
+    access: { writable: [job.copyDir], hidden: [job.projectDir, job.solutionDir, job.scratch, ...job.protectedDirs] },
   });
 }
 
 export function openVerifierShell(job: Job, report: { dir: string; file: string }): Promise<ShellHandle> {
   return openShell({
     ...common(job),
+    ...(needsOutsideService(job) && job.sandbox && { sandbox: { ...job.sandbox, network: true } }),
     cwd: job.projectDir,
     variables: {
       ...sharedVariables(job),
@@ -30,16 +32,25 @@ export function openVerifierShell(job: Job, report: { dir: string; file: string 
     },
     access: {
       writable: [job.copyDir, report.dir],
-      readable: [job.projectDir],
-      // A project that is run by itself is also its own suite.
-      hidden: [job.solutionDir, ...job.protectedDirs].filter((dir) => dir !== job.projectDir),
+      readable: [job.projectDir, ...(isSandboxed(job) ? linkedInputs(job) : [])],
+      // Naming the project here too hides the repository around it.
+      hidden: [job.projectDir, job.solutionDir, ...job.protectedDirs],
     },
   });
 }
 
-function common({ env, tag, secrets, sandbox }: Job): Omit<ShellOptions, "cwd"> {
+export function isSandboxed({ sandbox }: Job): boolean {
+  return sandbox !== undefined && sandbox.kind !== "none";
+}
+
+/** A service that something else runs is on no private loopback. */
+export function needsOutsideService({ settings, ownPort }: Job): boolean {
+  return ownPort === undefined && !settings.startCommand && Boolean(settings.readinessUrl || settings.baseUrl);
+}
+
+function common({ env, tag, secrets, sandbox, loopback, installsDir }: Job): Omit<ShellOptions, "cwd"> {
   const inherited = Object.entries(env).filter(([name]) => !VERIFIER_ONLY.includes(name));
-  return { env: Object.fromEntries(inherited), tag, secrets, sandbox };
+  return { env: Object.fromEntries(inherited), tag, secrets, sandbox, loopback, installs: installsDir };
 }
 
 function sharedVariables({ settings, task, copyDir, token, port, env }: Job): Record<string, string> {

@@ -71,6 +71,7 @@ function jobFor(options: VerifyOptions, prepared: Prepared, tag: string, scratch
   return {
     ...prepared,
     ...{ task, candidateSha256, setupCommand, sandbox, signal, tag, scratch, projectDir },
+    workspaceDir: options.workspaceDir,
     solutionDir: real(options.solutionDir ?? path.join(projectDir, "solution")),
     protectedDirs: (options.protectedDirs ?? []).map(real),
     copyDir: path.join(scratch, "copy", name),
@@ -82,7 +83,8 @@ function jobFor(options: VerifyOptions, prepared: Prepared, tag: string, scratch
 async function copyCandidate({ candidateDir, workspaceDir, exclude }: VerifyOptions, job: Job): Promise<void> {
   const { projectDir, solutionDir, scratch, log, signal } = job;
   const protectedDirs = [projectDir, path.join(projectDir, "verifier"), solutionDir, scratch, ...job.protectedDirs];
-  const decide = linkRule({ candidateDir, workspaceDir, protectedDirs });
+  const shared = job.sandbox?.kind === "none" ? [] : job.sandbox?.mounts;
+  const decide = linkRule({ candidateDir, workspaceDir, protectedDirs, shared });
   let dropped = 0;
   const keepLink = (link: string, target: string): boolean | string => {
     const decision = decide(link, target);

@@ -56,7 +56,9 @@ export function surveyHost(env: NodeJS.ProcessEnv): Host {
       .map((folder) => ({ folder, names: entriesOf(folder).map(({ name }) => name) }))
       .filter(({ names }) => names.length > 0 && names.length < MAX_SHIMS),
     rules: (hidden, writable) => {
-      const isAllowed = (real: string): boolean => isWithinAny(real, installations) || !isWithinAny(real, hidden);
+      // A hidden folder that is the home, or above it, keeps its toolchains as any home does.
+      const closed = hidden.filter((folder) => !isWithin(home, folder));
+      const isAllowed = (real: string): boolean => isWithinAny(real, installations) || !isWithinAny(real, closed);
       const shown = toolchains.filter(({ real }) => isAllowed(real) && !isWithinAny(real, writable));
       return [
         ...system,

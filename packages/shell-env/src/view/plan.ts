@@ -30,6 +30,8 @@ export function planView(rules: readonly Rule[]): View {
   for (const rule of rules) {
     const real = realPath(rule.path);
     if (real === undefined && rule.mode !== "private") continue;
+    // A private folder hides what is there already, and stays writable.
+    if (rule.mode === "hidden" && modes.get(real ?? rule.path) === "private") continue;
     modes.set(real ?? rule.path, rule.mode);
     if (real === undefined || real === rule.path || rule.mode === "hidden") continue;
     for (const link of linksOnTheWay(rule.path)) links.set(link.path, link);

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import net from "node:net";
 import { setTimeout } from "node:timers/promises";
 import { errorCode } from "@astra/contract";
+import type { Job } from "../job.js";
 import type { Settings } from "../settings.js";
 import { type Release, tryLockPort } from "./port-lock.js";
 
@@ -27,6 +28,11 @@ export function literalPorts({ baseUrl, readinessUrl }: Settings): number[] {
   const urls = [baseUrl, readinessUrl].flatMap((url) => (url && URL.canParse(url) ? [new URL(url)] : []));
   const local = urls.filter((url) => url.port !== "" || isLoopback(url));
   return [...new Set(local.map((url) => Number(url.port || (url.protocol === "https:" ? 443 : 80))))];
+}
+
+/** The ports of this machine that a job needs to itself. On a private loopback, all are its own. */
+export function machinePorts({ settings, sandbox, loopback }: Job): number[] {
+  return loopback && sandbox?.network === false ? [] : literalPorts(settings);
 }
 
 export function isLoopback({ hostname }: URL): boolean {

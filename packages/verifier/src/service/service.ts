@@ -3,7 +3,7 @@ import type { ShellHandle } from "@astra/shell-env";
 import type { Job } from "../job.js";
 import { describeEnding, lastWords, MAX_OUTPUT_CHARS } from "../log.js";
 import { missingProgram } from "../not-found.js";
-import { isPortInUse, literalPorts, outwaitClosedConnections } from "./ports.js";
+import { isPortInUse, machinePorts, outwaitClosedConnections } from "./ports.js";
 import { whyNotReady } from "./readiness.js";
 
 /** Stays for a service that is put in the background, so that its output still reaches the log. */
@@ -29,7 +29,7 @@ export class Service {
     private readonly command: string,
     private readonly readinessUrl: string,
   ) {
-    this.ports = literalPorts(job.settings);
+    this.ports = machinePorts(job);
   }
 
   /** Resolves once it is ready, or with the reason why the candidate's never was. Throws for any other cause. */
@@ -82,7 +82,7 @@ export class Service {
       () => failed.abort(),
     );
     const either = signal ? AbortSignal.any([signal, failed.signal]) : failed.signal;
-    const answer = await whyNotReady(this.readinessUrl, settings.readinessTimeoutSeconds, either);
+    const answer = await whyNotReady(this.readinessUrl, settings.readinessTimeoutSeconds, either, this.job.loopback);
     return failed.signal.aborted ? { answer, failure: await running } : { answer };
   }
 
