@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import { useKept } from "./kept.js";
 
 const RELOAD_MS = 10_000;
@@ -7,7 +7,7 @@ const RELOAD_MS = 10_000;
 /** Reloads the report while runs are going, but not from under a reader who is in the middle of something. */
 export function Live(): VNode {
   const [isPaused, setPaused] = useKept("paused", false);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (isPaused) return undefined;
     let isInUse = false;
     const mark = (): void => {

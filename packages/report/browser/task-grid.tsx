@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { PageData } from "../src/html/views/data.js";
 import { Grid, type Opened } from "../src/html/views/grid.js";
 import { BY_TASK, FILTERS, gridLines, pageLength, sortLines } from "../src/html/views/grid-lines.js";
@@ -9,10 +9,23 @@ import { Choice, More } from "./controls.js";
 import { useKept } from "./kept.js";
 import { RunList } from "./run-list.js";
 
+const MOST_PRINTED = 300;
+
+/** Paper has no button for more. */
+function usePrinting(): boolean {
+  const [isPrinting, setPrinting] = useState(false);
+  useLayoutEffect(() => {
+    addEventListener("beforeprint", () => setPrinting(true));
+    addEventListener("afterprint", () => setPrinting(false));
+  }, []);
+  return isPrinting;
+}
+
 export function TaskGrid({ data }: { data: PageData }): VNode {
   const start = { search: "", filter: "All tasks", sort: BY_TASK, length: pageLength(data.rows) };
   const [view, setView] = useKept("grid", start);
   const [opened, open] = useState<Opened | null>(null);
+  const isPrinting = usePrinting();
   const all = useMemo(() => gridLines(data), [data]);
   const filters = useMemo(
     () => Object.entries(FILTERS).map(([name, test]) => [name, `${name} (${whole(all.filter(test).length)})`] as const),
@@ -21,7 +34,10 @@ export function TaskGrid({ data }: { data: PageData }): VNode {
   const narrow = (change: Partial<typeof view>): void => setView({ ...view, ...change, length: start.length });
   const sought = view.search.trim().toLowerCase();
   const matches = all.filter((line) => line.id.toLowerCase().includes(sought) && FILTERS[view.filter]?.(line));
-  const lines = sortLines(matches, data.rows, view.sort).slice(0, view.length);
+  const lines = sortLines(matches, data.rows, view.sort).slice(
+    0,
+    isPrinting ? Math.max(view.length, MOST_PRINTED) : view.length,
+  );
   const more = Math.min(matches.length - lines.length, 8 * start.length);
   return (
     <>

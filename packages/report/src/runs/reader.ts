@@ -57,6 +57,7 @@ function readRun(root: string, record: CellRecord): Run {
       ...record,
       ...attempt,
       updatedAt: setAsideAt,
+      inputs: null,
       failureOwner: null,
       error: null,
       earlierAttempts: [],

@@ -20,8 +20,8 @@ export function describeComparison(
       return `${ahead} leads ${behind} by ${lead} on ${shared}, ${range}, but ${doubt}.`;
     }
     case "unclear": {
-      const gap = difference === 0 ? "level" : `${lead} apart`;
-      return `${ahead} and ${behind} are too close to call on ${shared}: ${gap}, ${range}.`;
+      const standing = difference === 0 ? `${ahead} and ${behind} are level` : `${ahead} leads ${behind} by ${lead}`;
+      return `${standing}, ${range}: too close to call on ${shared}.`;
     }
   }
 }

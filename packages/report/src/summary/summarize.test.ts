@@ -110,7 +110,7 @@ describe("comparisons", () => {
 
   test("say when it is too close to call", async () => {
     const [close] = (await summaryOf([...suite("a", 20, (n) => n < 11), ...suite("b", 20, (n) => n > 9)])).comparisons;
-    expect(describeComparison(close)).toMatch(/^a-none and b-none are too close to call on 20 tasks: 5 points apart/);
+    expect(describeComparison(close)).toMatch(/^a-none leads b-none by 5 points, .*: too close to call on 20 tasks\.$/);
   });
 
   test("name first the side that is ahead on the shared tasks", () => {

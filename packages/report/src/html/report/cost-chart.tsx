@@ -30,11 +30,11 @@ function BestList({ best }: { best: readonly TradeOff[] }): VNode {
   return (
     <div>
       <h3>◆ Best trade-offs</h3>
-      <p class="note">{best.length > 0 ? "Nothing else solves as much for less." : "None: no model solved a task."}</p>
+      <p class="note">{best.length > 0 ? "Nothing else solves as much for less." : "None of these solved a task."}</p>
       <ol>
         {best.map(({ row, cost, rate }) => (
           <li>
-            <bdi>{row.label}</bdi>
+            <span class="muted">#{row.rank}</span> <bdi>{row.label}</bdi>
             <span class="note">{`${percent(rate)} for ${money(cost)} a run`}</span>
           </li>
         ))}
@@ -59,6 +59,14 @@ function costAxis(points: readonly TradeOff[], most: number): { scale: Scale; ti
   return { scale, ticks, name: "Cost of a run (log scale)" };
 }
 
+/** Spans every interval, in whole tens of points, so that close rows can be told apart. */
+function rateAxis(points: readonly TradeOff[]): Scale {
+  const ends = points.flatMap(({ row }) => row.interval ?? []);
+  return scaleLinear()
+    .domain([Math.floor(Math.min(...ends) * 10) / 10, Math.ceil(Math.max(...ends) * 10) / 10])
+    .nice(6);
+}
+
 interface PlotProps {
   points: readonly TradeOff[];
   size: "wide" | "narrow";
@@ -74,13 +82,13 @@ function Plot({ points, size, width, height }: PlotProps): VNode {
   const area: Box = { x: 44, y: 0, width: width - 56, height: height - 46 };
   const { scale, ticks, name } = costAxis(points, size === "wide" ? 9 : 5);
   const x = scale.rangeRound([area.x + 10, area.x + area.width - 10]);
-  const y = scaleLinear().rangeRound([area.height, 22]);
+  const y = rateAxis(points).rangeRound([area.height, 22]);
   const best = points.filter((point) => point.isBest);
   return (
     <svg class={`plot ${size}`} viewBox={`0 0 ${width} ${height}`} role="img" aria-label="Solve rate against cost">
-      {[0, 0.25, 0.5, 0.75, 1].map((rate) => (
+      {y.ticks(6).map((rate) => (
         <>
-          <line class={rate ? "rule" : "guide"} x1={area.x} x2={area.x + area.width} y1={y(rate)} y2={y(rate)} />
+          <line class="rule" x1={area.x} x2={area.x + area.width} y1={y(rate)} y2={y(rate)} />
           <text x={area.x - 8} y={y(rate) + 4} text-anchor="end">
             {percent(rate)}
           </text>
@@ -120,13 +128,13 @@ interface LabelsProps {
   area: Box;
 }
 
-/** The best trade-offs are named first. Where a name finds no room, the row's rank stands for it. */
+/** The best trade-offs are named first. Where names find no room, a row's rank stands for one. */
 function Labels({ points, at, area }: LabelsProps): VNode {
   const taken = points.map(at).map(([x, y]): Box => ({ x: x - 5, y: y - 5, width: 10, height: 10 }));
-  const isCrowded = points.length > area.width / 40;
+  const isCrowded = points.length > area.width / 60;
   const label = (point: TradeOff): VNode | null => {
     const rank = `#${point.row.rank}`;
-    for (const text of isCrowded && !point.isBest ? [rank] : [point.row.label, rank]) {
+    for (const text of isCrowded ? [rank] : [point.row.label, rank]) {
       const box = placeLabel(text, at(point), area, taken);
       if (!box) continue;
       taken.push(box);

@@ -10,7 +10,7 @@ import { RunLinks } from "./run-links.js";
 
 export const OWNERS: Record<FailureOwner, { name: string; effect: string; remedy: string }> = {
   candidate: {
-    name: "The model's work",
+    name: "The agent's work",
     effect: "Counts as unsolved.",
     remedy: "Read the failed checks. If many runs end on a limit, raise it for every model, in a new output root.",
   },

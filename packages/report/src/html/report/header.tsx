@@ -7,7 +7,7 @@ import { headlineOf } from "./headline.js";
 import type { ReportModel } from "./model.js";
 
 export function Header({ name, live, runs, summary, data }: ReportModel): VNode {
-  const [finding, qualification] = headlineOf(data.rows, summary);
+  const [finding, qualification] = headlineOf(data, summary);
   const updatedAt = runs
     .map(({ record }) => record.updatedAt)
     .sort()
@@ -16,7 +16,10 @@ export function Header({ name, live, runs, summary, data }: ReportModel): VNode 
   return (
     <header>
       <p class="brand">
-        <b>✦ Astra report</b> <bdi>{name}</bdi> {updatedAt && <span>Last result {moment(updatedAt)}</span>}
+        <span>
+          <b>✦ Astra report</b> <bdi>{name}</bdi>
+        </span>{" "}
+        {updatedAt && <span>Last result {moment(updatedAt)}</span>}
       </p>
       <h1>{finding}</h1>
       <p class="lead">{qualification}</p>
@@ -60,7 +63,7 @@ function Progress({ totals: { cells, byStatus }, live }: { totals: Totals; live:
     <p class="notice quiet">
       <b>{live ? "Running:" : "Unfinished:"}</b> {`${whole(ended)} of ${count(cells, "run")} ended. `}
       <progress value={ended} max={cells} aria-label="Runs that have ended" />
-      {live ? <span id="live" /> : " Run the same command again to go on."}
+      {live ? <span id="live" /> : " Run the same command again, or use --resume, to go on."}
     </p>
   );
 }

@@ -1,13 +1,19 @@
 import type { Comparison, Summary } from "../../summary/types.js";
 import { count, list, whole } from "../../words.js";
-import type { RowView } from "../views/data.js";
-import { percent } from "../views/format.js";
+import type { PageData, RowView } from "../views/data.js";
+import { percent, score } from "../views/format.js";
 
 /** The finding that a reader in a hurry should leave with, and what qualifies it. */
-export function headlineOf(rows: readonly RowView[], { comparisons, totals }: Summary): [string, string] {
+export function headlineOf({ rows, tasks }: PageData, { comparisons, totals }: Summary): [string, string] {
   if (totals.cells === 0) return ["No runs yet", "Results appear here once astra bench has run."];
   const [leader, ...others] = rows.filter((row) => row.rank !== null);
   if (!leader) return withoutContest(rows);
+  if (others.length === 0 && leader.graded === 1 && tasks.length === 1) {
+    return [
+      `${leader.label} ${leader.solved ? "solved" : "did not solve"} ${tasks[0]?.id}`,
+      `It scored ${score(leader.meanScore)} of 100. One run says little about a model: add tasks, or use --repeat.`,
+    ];
+  }
   const rate = `${percent(leader.solveRate)} of ${count(leader.tasks, "task")}`;
   if (others.length === 0) {
     const [low = 0, high = 1] = leader.interval ?? [];
@@ -15,6 +21,7 @@ export function headlineOf(rows: readonly RowView[], { comparisons, totals }: Su
     const ofRuns = `${whole(leader.solved)} of ${count(leader.graded, "run")} of one task`;
     return [`${leader.label} solves ${leader.tasks === 1 ? ofRuns : rate}`, range];
   }
+  if (leader.solved === 0) return ["No model solved a task", "The scores and the failures below say how far each got."];
   const level = others.filter((row) => row.rank === 1).map((row) => row.label);
   const title =
     level.length > 0

@@ -4,7 +4,7 @@ import { DataBlock } from "../document.js";
 import { Comparisons, pairsIn, usualFocus } from "../views/comparisons.js";
 import { type PageData, RUN_STATES, type RunState } from "../views/data.js";
 import { Grid } from "../views/grid.js";
-import { BY_TASK, gridLines, pageLength } from "../views/grid-lines.js";
+import { BY_TASK, gridLines, pageLength, partScoreOf } from "../views/grid-lines.js";
 import { BY_SOLVE_RATE, Leaderboard, usualK } from "../views/leaderboard.js";
 import { StateTag } from "../views/parts.js";
 import { CostChart } from "./cost-chart.js";
@@ -76,10 +76,10 @@ function sectionsOf(model: ReportModel): Section[] {
         </>
       ),
     },
-    data.rows.some((row) => row.rank !== null) && {
+    data.rows.filter((row) => row.rank !== null).length > 1 && {
       id: "cost",
       title: "Solve rate against cost",
-      about: "Up and to the left is better. Upright lines are 95% intervals.",
+      about: "Up and to the left is better. Upright lines are 95% intervals, and # is a rank in the leaderboard.",
       content: <CostChart rows={data.rows} />,
     },
     { id: "tasks", title: "Tasks", about: "Choose a result to read its run.", content: <Tasks data={data} /> },
@@ -113,6 +113,7 @@ function Tasks({ data }: { data: PageData }): VNode {
       </div>
       <p class="foot legend">
         {(Object.keys(RUN_STATES) as RunState[]).map((state) => states.has(state) && <StateTag state={state} />)}
+        {cells.some((runs) => partScoreOf(runs) !== null) && <span>A number after ✕ is the score</span>}
         {cells.some((runs) => runs.length > 1) && <span>2/3 solved of graded runs · † some runs are ungraded</span>}
         {cells.some((runs) => runs.some((run) => run[7])) && <span>* see the warnings</span>}
       </p>

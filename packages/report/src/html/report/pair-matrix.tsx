@@ -3,7 +3,7 @@ import { points } from "../../words.js";
 import type { PageData, PairView } from "../views/data.js";
 import { Scroller } from "../views/parts.js";
 
-const [FEWEST_ROWS, MOST_ROWS] = [4, 24];
+const [FEWEST_ROWS, MOST_ROWS] = [5, 24];
 
 /** Every model against every other, at a glance. Fewer read well as sentences, and more would not fit. */
 export function PairMatrix({ data: { rows, pairs } }: { data: PageData }): VNode | null {
@@ -52,5 +52,7 @@ function Lead({ pair }: { pair: PairView | undefined }): VNode {
   if (!pair) return <span class="cell na">NA</span>;
   const [, , , difference, , , verdict] = pair;
   const [tone, sign] = LOOKS[verdict];
-  return <span class={`cell ${tone}`}>{`${difference > 0 ? "+" : ""}${points(difference)}${sign}`}</span>;
+  return (
+    <span class={`cell ${tone}`}>{`${difference > 0 ? "+" : ""}${points(difference)}${sign && `\u200a${sign}`}`}</span>
+  );
 }

@@ -38,12 +38,25 @@ function parseFile(text: string): FileChange {
   const names = first.slice("diff --git ".length);
   const notes = header.filter((line) => !/^(index |--- |\+\+\+ )/.test(line));
   // The header names the file twice, as a/NAME and b/NAME, unless it was renamed.
-  const name = names.slice(Math.ceil(names.length / 2)).match(/^"?b\/(.*?)"?$/)?.[1] ?? names;
+  const name = unquote(names.slice(Math.ceil(names.length / 2))).match(/^b\/(.*)$/s)?.[1] ?? names;
   return {
     name,
     notes: [...notes.slice(0, 4).map((note) => note.replace(" mode 100644", "")), ...(isBinary ? ["binary"] : [])],
     lines: start < 0 || isBinary ? [] : all.slice(start),
   };
+}
+
+/** Git quotes an unusual name, and writes its bytes beyond ASCII in octal. */
+function unquote(name: string): string {
+  if (!name.startsWith('"')) return name;
+  const decode = (octals: string): string =>
+    Buffer.from(
+      octals
+        .split("\\")
+        .slice(1)
+        .map((octal) => Number.parseInt(octal, 8)),
+    ).toString();
+  return name.slice(1, -1).replace(/\\(["\\])|(?:\\[0-3][0-7]{2})+/g, (found, sign?: string) => sign ?? decode(found));
 }
 
 function FileDiff({ file: { name, notes, lines }, open }: { file: FileChange; open: boolean }): VNode {
@@ -54,18 +67,21 @@ function FileDiff({ file: { name, notes, lines }, open }: { file: FileChange; op
     if (last && last.class === kind) last.text += `${line}\n`;
     else blocks.push({ class: kind, text: `${line}\n` });
   }
+  const counts = lines.length > 0 ? [`+${marked("+")} −${marked("-")}`] : [];
+  const title = (
+    <>
+      <code>{name}</code> <span class="muted">{[...counts, ...notes].join(" · ")}</span>
+    </>
+  );
+  if (lines.length === 0) return <p>{title}</p>;
   return (
     <details open={open}>
-      <summary>
-        <code>{name}</code> <span class="muted">{[`+${marked("+")} −${marked("-")}`, ...notes].join(" · ")}</span>
-      </summary>
-      {blocks.length > 0 && (
-        <pre class="diff">
-          {blocks.map((block) => (
-            <span class={block.class}>{block.text}</span>
-          ))}
-        </pre>
-      )}
+      <summary>{title}</summary>
+      <pre class="diff">
+        {blocks.map((block) => (
+          <span class={block.class}>{block.text}</span>
+        ))}
+      </pre>
     </details>
   );
 }

@@ -83,7 +83,7 @@ function sectionsOf({
           <Checks checks={checks} />
           <Log name={RUN_FILES.verifierLog} read={verifierLog} />
           {run.record.earlierGrades.map(({ status, solvedScore, replacedAt, path }) => (
-            <p class="event">{`Earlier grade: ${status}, score ${solvedScore}. Replaced ${moment(replacedAt)}, kept in ${path}`}</p>
+            <p class="event">{`Earlier grade: ${status}, score ${score(solvedScore === "NA" ? null : solvedScore)}. Replaced ${moment(replacedAt)}, kept in ${path}`}</p>
           ))}
         </>
       ),

@@ -10,9 +10,9 @@ export function percent(share: number | null): string {
   return rounded === 100 && share < 1 ? ">99%" : `${rounded}%`;
 }
 
-/** Rounded down, so that only a full score reads as 100. */
+/** Only a full score reads as 100. */
 export function score(value: number | null): string {
-  return value === null ? NA : (Math.floor(value * 10 + 1e-6) / 10).toFixed(1);
+  return value === null ? NA : (value < 100 - 1e-9 ? Math.min(value, 99.9) : value).toFixed(1);
 }
 
 /** Only what is free reads as $0. */

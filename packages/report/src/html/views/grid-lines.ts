@@ -18,6 +18,11 @@ export function tallyOf(runs: readonly RunView[]): { solved: number; graded: num
   return { solved, graded, share: graded === 0 ? null : solved / graded };
 }
 
+/** The score of a cell's only run, if that is unsolved but earned some points. */
+export function partScoreOf([run, ...others]: readonly RunView[]): number | null {
+  return others.length === 0 && run?.[0] === "unsolved" && run[3] ? run[3] : null;
+}
+
 export function gridLines({ rows, tasks }: PageData): GridLine[] {
   return tasks.map((task) => {
     const shares = task.cells.map((runs) => tallyOf(runs).share);

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { type RowView, RUN_STATES, type RunView } from "./data.js";
-import { percent } from "./format.js";
-import { type GridLine, tallyOf } from "./grid-lines.js";
+import { percent, score } from "./format.js";
+import { type GridLine, partScoreOf, tallyOf } from "./grid-lines.js";
 import { Scroller, SortHeading, type Sorting } from "./parts.js";
 
 export interface Opened {
@@ -68,16 +68,20 @@ function Cell({ cell, onOpen }: { cell: Opened } & Pick<GridProps, "onOpen">): V
   const flags = [...new Set(runs.map((run) => run[7]).filter(Boolean))];
   const text = flags.length > 0 ? `${sign}*` : sign;
   const label = `${cell.task}, ${cell.row}: ${[name, ...flags].join(", ")}`;
-  const shared = { class: `cell ${tone}`, title: label, children: text };
+  // Voice control finds a link by its visible text, so the spoken name holds that too.
+  const shared = { class: `cell ${tone}`, title: label, "aria-label": `${label} (${text})`, children: text };
   if (onOpen && runs.length > 1) {
-    return <button type="button" aria-haspopup="dialog" aria-label={label} onClick={() => onOpen(cell)} {...shared} />;
+    return <button type="button" aria-haspopup="dialog" onClick={() => onOpen(cell)} {...shared} />;
   }
   const href = runs.find((run) => run[2] !== null)?.[2];
-  return href ? <a href={href} aria-label={label} {...shared} /> : <span role="img" aria-label={label} {...shared} />;
+  return href ? <a href={href} {...shared} /> : <span role="img" {...shared} />;
 }
 
 function appearanceOf(runs: readonly RunView[]): { sign: string; name: string; tone: string } {
   const { solved, graded } = tallyOf(runs);
+  const points = partScoreOf(runs);
+  if (points !== null)
+    return { sign: `✕ ${Math.floor(points)}`, name: `unsolved, score ${score(points)}`, tone: "bad" };
   if (runs.length === 1 || graded === 0) {
     const states = runs.map(([state]) => RUN_STATES[state]);
     return states.find(({ tone }) => tone === "warn") ?? states[0] ?? RUN_STATES.pending;

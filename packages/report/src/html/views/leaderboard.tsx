@@ -106,7 +106,9 @@ export function Leaderboard({ rows, k, ...sorting }: { rows: readonly RowView[];
       <table class="board">
         <thead>
           <tr>
-            <th scope="col">Model</th>
+            <th scope="col">
+              <span class="sort">Model</span>
+            </th>
             <SortHeading column={BY_SOLVE_RATE.column} {...sorting}>
               Solve rate <span class="muted">with 95% interval</span>
             </SortHeading>
