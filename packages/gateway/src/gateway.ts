@@ -4,6 +4,7 @@ import type { Price } from "./config.js";
 import { Refusals } from "./fallbacks.js";
 import { createModel, type ModelLine, type ModelSettings } from "./model.js";
 import { PriceBook } from "./prices.js";
+import type { Relay, RelayOptions } from "./relay/types.js";
 import { Throttle } from "./throttle.js";
 import { createTransport } from "./transport.js";
 import { basicCredentials, parseBaseUrl, secretsOfUrl, storableUrl } from "./urls.js";
@@ -28,6 +29,8 @@ export interface Gateway {
   listModels(signal: AbortSignal): Promise<ModelDescription[]>;
   /** Sends no request: it draws on the gateway's list only if `listModels` has fetched it. */
   describeModel(id: string): Promise<ModelDescription>;
+  /** Serves this gateway on a loopback, to a program that must not hold the key. Its calls share the rate limits. */
+  openRelay(options: RelayOptions): Promise<Relay>;
   /** Drops every connection. A request in flight ends as `aborted`. */
   close(): Promise<void>;
 }
@@ -42,33 +45,39 @@ export function createGateway({ baseUrl, apiKey, prices = {}, env }: GatewayOpti
   const lines = new Map<string, ModelLine>();
   let listings = new Map<string, Listing>();
 
+  function lineOf(id: string): ModelLine {
+    const line = lines.get(id) ?? {
+      id,
+      transport,
+      throttle: new Throttle(),
+      refusals: new Refusals(),
+      hasKey: secrets.some(Boolean),
+      chargeOf: (meter) => book.chargeOf(id, meter),
+      clean,
+    };
+    lines.set(id, line);
+    return line;
+  }
+
+  async function listModels(signal: AbortSignal): Promise<ModelDescription[]> {
+    const found = await fetchListings(await transport.open(), signal);
+    if (!Array.isArray(found)) {
+      const cause = clean(found.message).replace(/\.$/, "");
+      throw new RequestError(`Cannot list the models of ${storableUrl(baseUrl)}. ${cause}. Check the URL and the key.`);
+    }
+    listings = new Map(found.sort((a, b) => (a.id < b.id ? -1 : 1)).map((listing) => [listing.id, listing]));
+    return Promise.all([...listings.values()].map((listing) => describe(listing, book)));
+  }
+
   return {
-    model(id, settings): Model {
-      const line = lines.get(id) ?? {
-        id,
-        transport,
-        throttle: new Throttle(),
-        refusals: new Refusals(),
-        hasKey: secrets.some(Boolean),
-        chargeOf: (meter) => book.chargeOf(id, meter),
-        clean,
-      };
-      lines.set(id, line);
-      return createModel(line, settings);
-    },
+    model: (id, settings) => createModel(lineOf(id), settings),
     isPaused: (id) => lines.get(id)?.throttle.isPaused ?? false,
-    async listModels(signal): Promise<ModelDescription[]> {
-      const found = await fetchListings(await transport.open(), signal);
-      if (!Array.isArray(found)) {
-        const cause = clean(found.message).replace(/\.$/, "");
-        throw new RequestError(
-          `Cannot list the models of ${storableUrl(baseUrl)}. ${cause}. Check the URL and the key.`,
-        );
-      }
-      listings = new Map(found.sort((a, b) => (a.id < b.id ? -1 : 1)).map((listing) => [listing.id, listing]));
-      return Promise.all([...listings.values()].map((listing) => describe(listing, book)));
-    },
+    listModels,
     describeModel: (id) => describe(listings.get(id) ?? { id }, book),
+    async openRelay(options): Promise<Relay> {
+      const { openRelay } = await import("./relay/relay.js");
+      return openRelay({ lineOf, listModels, mask: (text) => maskSecrets(text, secrets) }, options);
+    },
     close: () => transport.close(),
   };
 }

@@ -6,4 +6,5 @@ export { readConfig, saveConfig } from "./config.js";
 export type { Gateway, GatewayOptions } from "./gateway.js";
 export { createGateway } from "./gateway.js";
 export type { ModelSettings } from "./model.js";
+export type { Relay, RelayedCall, RelayedOutcome, RelayOptions } from "./relay/types.js";
 export { storableUrl } from "./urls.js";
