@@ -1,0 +1,58 @@
+// Steps and money, for an agent whose every start is a new try at the task.
+import type { Ending } from "@astra/contract";
+import type { Call } from "../../call/call.js";
+import type { Stretch } from "../agent.js";
+
+/** The agents that have got through a run of this call without the relay. */
+const unmetered = new WeakMap<Call, Set<string>>();
+
+/** `earlierUsd` is what the run had spent before this start. It counts, but it is no fault of this start's. */
+export function reasonNotToSpend({ run, session, limits }: Stretch, earlierUsd: number): Ending | null {
+  const { spentUsd, unpriced } = session.state;
+  if (limits.costUsd === 0 || (spentUsd < limits.costUsd && unpriced.size === 0)) return null;
+  if (Number((spentUsd - earlierUsd).toFixed(12)) >= limits.costUsd)
+    return { exitStatus: "LimitsExceeded", limit: "cost" };
+  const [call] = unpriced.values();
+  if (call) {
+    const remedy = call.usage && call.model ? 'Set its "prices" in config.json, or run' : "Run";
+    const error = `the cost of ${call.model ?? "a call"} is unknown, so the cost limit cannot be kept. ${remedy} without the limit`;
+    return { exitStatus: "Interrupted", cause: "unknown_cost", error };
+  }
+  const error =
+    `the cost limit of $${limits.costUsd} was reached only because earlier starts had spent $${earlierUsd}. ` +
+    `Raise --cost, or start afresh with --redo ${run.claim.record.runPath}`;
+  return { exitStatus: "Interrupted", cause: "budget", error };
+}
+
+/** Prices may have been set since earlier starts, which is how a run stopped for want of them goes on. */
+export async function reprice({ run, session }: Stretch): Promise<void> {
+  const { model: id, reasoning, task } = run.cell;
+  const model = id === null ? undefined : run.call.gateway?.client.model(id, { ...task.settings, reasoning });
+  const costs: { event: number; usd: number }[] = [];
+  for (const [event, { usage }] of session.state.unpriced) {
+    const usd = usage && (await model?.estimateCost?.(usage))?.usd;
+    if (typeof usd === "number") costs.push({ event, usd });
+  }
+  if (costs.length > 0) session.append({ type: "repriced", costs });
+}
+
+/** Call when an agent has had its turn without the relay. That run stands, since it is paid for; later ones are held. */
+export function noteUnmetered({ run: { call, cell }, limits }: Stretch): void {
+  unmetered.set(call, (unmetered.get(call) ?? new Set<string>()).add(cell.agent));
+  const problem = unkeptLimit(call, cell.agent, limits.costUsd);
+  if (problem) call.warn(problem);
+}
+
+export function reasonNotToStart({ run: { call, cell }, limits }: Stretch): Ending | null {
+  const error = unmetered.get(call)?.has(cell.agent) && unkeptLimit(call, cell.agent, limits.costUsd);
+  return error ? { exitStatus: "Interrupted", cause: "unknown_cost", error } : null;
+}
+
+function unkeptLimit({ plan }: Call, agent: string, costUsd: number): string | null {
+  if (plan.budgetUsd === 0 && costUsd === 0) return null;
+  const [limit, flag] = plan.budgetUsd > 0 ? ["budget", "--budget"] : ["cost limit", "--cost"];
+  return (
+    `the agent ${agent} does not use the relay, so its cost is unknown, no "prices" apply, and the ${limit} cannot ` +
+    `be kept. Point it at $OPENAI_BASE_URL, or pass ${flag} 0`
+  );
+}
