@@ -7,7 +7,9 @@ import { readRecords } from "./records.js";
 const KILLED = 137;
 const CHECK_EVERY_MS = 500;
 /** How many checks a killed command may outlast before its helper is taken to be stuck. */
-const CHECKS_AFTER_KILL = 8;
+const CHECKS_AFTER_KILL = 12;
+/** A runner that is gone may just have finished, with its result still on the way. This many checks tell. */
+const CHECKS_AFTER_GONE = 4;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export type Attempt =
@@ -29,6 +31,7 @@ export class RunningCommand {
   #stoppedAs: "timed_out" | "aborted" | undefined;
   #listenerFailure: Attempt | undefined;
   #checksSinceStop = 0;
+  #checksSinceGone: number | undefined;
   #timeout: NodeJS.Timeout | undefined;
 
   constructor(helper: Helper, command: string, options: CommandOptions, secrets: readonly string[]) {
@@ -51,7 +54,7 @@ export class RunningCommand {
   stop(ending: "timed_out" | "aborted"): void {
     if (this.#state === "over") return;
     this.#stoppedAs ??= ending;
-    if (this.#pid !== undefined) this.#helper.send(`kill ${this.#pid}\n`);
+    this.#killGroup();
   }
 
   #send(command: string): void {
@@ -74,11 +77,14 @@ export class RunningCommand {
       this.#pid = value;
       if (this.#stoppedAs) this.stop(this.#stoppedAs);
     }
-    if (word === "exit") {
-      // By then the relay has mostly ended by itself, which spares the helper a fork.
-      this.#helper.sendSoon("release\n");
-      this.#finish(Number.isInteger(value) ? value : KILLED);
-    }
+    if (word === "gone") this.#checksSinceGone ??= 0;
+    if (word === "exit") this.#release(Number.isInteger(value) ? value : KILLED);
+  }
+
+  #release(exitCode: number): void {
+    // By then the relay has mostly ended by itself, which spares the helper a fork.
+    this.#helper.sendSoon("release\n");
+    this.#finish(exitCode);
   }
 
   #finish(exitCode: number, orphan?: number): void {
@@ -102,13 +108,26 @@ export class RunningCommand {
 
   /** A command can kill or stop the processes that report on it, and then no result would ever come. */
   #check(): void {
-    if (this.#stoppedAs && ++this.#checksSinceStop > CHECKS_AFTER_KILL) this.#helper.kill();
-    else if (this.#state === "started") this.#helper.send(`check ${this.#pid ?? "none"}\n`);
+    if (this.#stoppedAs && ++this.#checksSinceStop > CHECKS_AFTER_KILL) {
+      this.#helper.kill();
+    } else if (this.#checksSinceGone !== undefined && ++this.#checksSinceGone >= CHECKS_AFTER_GONE) {
+      this.#killGroup();
+      this.#release(KILLED);
+    } else if (this.#state === "started") {
+      this.#helper.send("check\n");
+    }
+  }
+
+  #killGroup(): void {
+    if (this.#pid !== undefined) this.#helper.send(`kill ${this.#pid}\n`);
   }
 
   #timeOutAfter(ms: number): void {
-    const next = (): void =>
-      ms > LONGEST_TIMER_MS ? this.#timeOutAfter(ms - LONGEST_TIMER_MS) : this.stop("timed_out");
+    const next = (): void => {
+      if (ms > LONGEST_TIMER_MS) this.#timeOutAfter(ms - LONGEST_TIMER_MS);
+      // If this process was busy, a result that came in time is still unread.
+      else setImmediate(() => this.stop("timed_out"));
+    };
     this.#timeout = setTimeout(next, Math.min(ms, LONGEST_TIMER_MS));
   }
 }

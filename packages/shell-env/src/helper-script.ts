@@ -6,7 +6,7 @@ import path from "node:path";
  *
  * Requests are lines:
  *   run KEY BYTES   followed by the command
- *   check PID       see that the command's runner and relay still live
+ *   check           revive the command's relay, and say if its runner is gone
  *   kill PID        kill the command's process group
  *   release         the result has arrived: throw away what background processes write from now on
  *
@@ -68,16 +68,11 @@ while read -r _astra_verb _astra_a _astra_bytes; do
     LC_ALL=C IFS= read -r -d '' $_astra_exactly "$_astra_bytes" _astra_text || break
     _astra_record start 0
     exec 4< <(_astra_runner)
-    _astra_parent=$! _astra_text= _astra_missed=
+    _astra_parent=$! _astra_text=
     _astra_start_relay ;;
   check)
     kill -CONT $_astra_relay || _astra_start_relay
-    # Without its runner a command's end cannot be seen. One round of grace lets the relay pass on its output.
-    if ! kill -CONT $_astra_parent; then
-      kill -KILL -- "-$_astra_a"
-      [ -z "$_astra_missed" ] || _astra_record exit 137
-      _astra_missed=1
-    fi ;;
+    kill -CONT $_astra_parent || _astra_record gone 0 ;;
   kill) kill -KILL -- "-$_astra_a" ;;
   release)
     if kill -KILL $_astra_relay; then

@@ -76,6 +76,21 @@ test("commands given at once run in order, and a listener that throws ends only 
   ]);
 });
 
+test("a command that ends while Astra is busy neither times out nor loses its background process", async () => {
+  const [shell, daemon] = [await testShell(), markedSleep()];
+  const stall = () => {
+    fs.writeFileSync(`${shell.cwd}/go`, "");
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5000);
+  };
+  const command = `${daemon.command} & echo; until [ -e go ]; do sleep 0.01; done`;
+  expect(await shell.run(command, { timeoutSeconds: 4, onOutput: stall })).toMatchObject({
+    ending: "exited",
+    exitCode: 0,
+  });
+  await shell.run("true");
+  expect(daemon.isRunning()).toBe(true);
+});
+
 test("a gigabyte of output takes no more memory than a little", async (context) => {
   const peak = async (bytes: number) => {
     const job = { settings: settingsFor(context, "none"), cwd: tempDir(), tag: randomUUID() };
