@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 VERIFIER = Path(__file__).resolve().parent
@@ -28,8 +29,26 @@ class Broken(Exception):
     """The machine is at fault, so there is no grade."""
 
 
+def memory_mib(pid):
+    """What a process really holds, on Linux. A resource limit would also count the untouched stacks of its threads."""
+    try:
+        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize() / MIB
+    except OSError:
+        return 0
+
+
+def wait(child, seconds):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and memory_mib(child.pid) <= TASK["memoryMib"]:
+        try:
+            return child.wait(0.1)
+        except subprocess.TimeoutExpired:
+            pass
+    return None
+
+
 def run(command, cwd, seconds, env=None, stdin="", limits=None):
-    """The exit code (None after a timeout) and the output. Nothing in the command's process group outlives it."""
+    """The exit code (None if time or memory ran out) and the output. The command's process group ends with it."""
     command = [str(part) for part in command]
     inherited = {name: value for name, value in os.environ.items() if name not in PRIVATE}
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
@@ -42,10 +61,7 @@ def run(command, cwd, seconds, env=None, stdin="", limits=None):
             )
         except OSError as error:
             raise Broken(f"{command[0]} cannot be run ({error.strerror}). Install it, or put it on PATH")
-        try:
-            code = child.wait(seconds)
-        except subprocess.TimeoutExpired:
-            code = None
+        code = wait(child, seconds)
         try:
             os.killpg(child.pid, signal.SIGKILL)
         except (ProcessLookupError, PermissionError):
@@ -74,8 +90,6 @@ def build(command, cwd, env=None):
 def limit_test():
     # Processor time is the limit that counts, since a busy machine does not use it up.
     limits = {resource.RLIMIT_CPU: TASK["cpuSeconds"], resource.RLIMIT_FSIZE: 64 * MIB, resource.RLIMIT_CORE: 0}
-    if sys.platform == "linux":
-        limits[resource.RLIMIT_DATA] = 4096 * MIB
     for name, most in limits.items():
         hard = resource.getrlimit(name)[1]
         resource.setrlimit(name, (most if hard == resource.RLIM_INFINITY else min(most, hard),) * 2)
@@ -86,7 +100,7 @@ def test(command, cwd, env=None, stdin=""):
     report("the candidate's code ended the verifier")
     code, output = run(command, cwd, TASK["wallSeconds"], env, stdin, limit_test)
     if code in (None, -signal.SIGKILL, -signal.SIGXCPU):
-        raise Unsolved(f"the tests ran out of time, or were killed:\n{output[-4000:]}")
+        raise Unsolved(f"the tests ran out of time or memory:\n{output[-4000:]}")
     if code != 0:
         raise Unsolved(f"the tests failed:\n{output[-4000:]}")
     return output
@@ -138,14 +152,15 @@ def main(grade):
     sys.stdout.buffer.write(f"{fault or 'all tests passed'}\n".encode())
 `;
 
-/** How long a candidate's tests may take. The wall limit is only there for code that waits forever. */
+/** What a candidate's tests may use. The wall limit is only there for code that waits forever. */
 export interface TestLimits {
   cpuSeconds: number;
   wallSeconds: number;
+  memoryMib: number;
 }
 
 export function limitsOf(cpuSeconds: number): TestLimits {
-  return { cpuSeconds, wallSeconds: cpuSeconds * 4 };
+  return { cpuSeconds, wallSeconds: cpuSeconds * 4, memoryMib: 4096 };
 }
 
 /** `verifier/task.json`: what the shared scripts need to know of one task. */

@@ -97,6 +97,11 @@ describe("the import", () => {
 
 describe("the verifier", () => {
   const RIGHT = "def twice(n):\n    return n + n\n";
+  const THREADS = `import threading
+threading.stack_size(2**26)
+for _ in range(128):
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+`;
   const solution = (code: string | null): Files => ({ "solution.py": code });
 
   test.for([
@@ -104,6 +109,7 @@ describe("the verifier", () => {
     ["the stub", {}, 0],
     ["an answer with a main block", solution(`${RIGHT}if __name__ == "__main__":\n    input()\n`), 100],
     ["an answer that prints", solution(`import sys\nprint("x" * 10**6, end="")\nsys.stdout = None\n${RIGHT}`), 100],
+    ["an answer with 8 GiB of thread stacks", solution(THREADS + RIGHT), 100],
     ["no file", solution(null), 0],
     ["a syntax error", solution("def twice("), 0],
     ["sys.exit(0)", solution("import sys\nsys.exit(0)"), 0],
@@ -122,11 +128,20 @@ describe("the verifier", () => {
   });
 
   test.for([
-    ["loops", "while True: pass", { cpuSeconds: 1, wallSeconds: 80 }],
-    ["waits", "import time; time.sleep(50)", { cpuSeconds: 80, wallSeconds: 1 }],
+    ["loops", "while True: pass", { cpuSeconds: 1 }],
+    ["holds memory", 'import time; held = b"x" * 2**27; time.sleep(99)', { memoryMib: 100 }],
+    ["waits", "import time; time.sleep(50)", { wallSeconds: 1 }],
   ] as const)("fails a candidate that %s for ever, and ends its children", async ([, code, limits]) => {
     const [dir, child] = [`${await imported()}/set-007`, markedSleep()];
-    writeFiles(dir, { "verifier/task.json": JSON.stringify({ entryPoint: "twice", ...limits }) });
+    writeFiles(dir, {
+      "verifier/task.json": JSON.stringify({
+        entryPoint: "twice",
+        cpuSeconds: 99,
+        wallSeconds: 99,
+        memoryMib: 999,
+        ...limits,
+      }),
+    });
     const { score, log } = await grade(dir, solution(`import os\nos.system("${child.command} &")\n${code}`));
     expect([score, log]).toEqual([0, expect.stringContaining("ran out of time")]);
     await expect.poll(child.isRunning, { timeout: 20_000 }).toBe(false);
