@@ -1,17 +1,15 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Charge, CompleteOptions, Message, Model, ModelEvent, ModelOutcome } from "@astra/contract";
 import { type Attempt, attempt, type Meter } from "./attempt.js";
-import { backoffMs } from "./backoff.js";
+import { failedAttempt, giveUp, STOPPED } from "./failed-attempt.js";
 import { Fallbacks, type Refusals } from "./fallbacks.js";
-import { failureOf, isRetryable, keyHint, type Problem } from "./problems.js";
+import { Pacing } from "./pacing.js";
+import type { Problem } from "./problems.js";
 import { type RequestShape, requestBody } from "./request-body.js";
 import type { Slot, Throttle } from "./throttle.js";
 import type { Send, Transport } from "./transport.js";
 
 const DEFAULT_CAP = 8192;
 const DEFAULT_REASONING_CAP = 32768;
-/** Bounds a call that is always refused while others get through, since each of its refusals pauses them too. */
-const MAX_FREE_RETRIES = 20;
 const ABORTED: ModelOutcome = { kind: "aborted" };
 
 export interface ModelSettings {
@@ -50,10 +48,7 @@ class Call {
   private readonly fallbacks: Fallbacks;
   private readonly signal: AbortSignal;
   private readonly emit: (event: ModelEvent) => void;
-  private retries = 0;
-  private freeRetries = 0;
-  private successesAtLastLimit: number | undefined;
-  private waitMs = 0;
+  private readonly pacing: Pacing;
 
   constructor(
     private readonly line: ModelLine,
@@ -64,34 +59,15 @@ class Call {
     this.effort = /^(none|off|)$/i.test(settings.reasoning) ? undefined : settings.reasoning;
     const cap = settings.maxTokens || (this.effort ? DEFAULT_REASONING_CAP : DEFAULT_CAP);
     this.fallbacks = new Fallbacks(line.id, cap, line.refusals);
+    this.pacing = new Pacing(line.throttle, settings.maxRetries);
     this.signal = signal;
     this.emit = (event) => onEvent?.(event);
   }
 
   async run(): Promise<ModelOutcome> {
     const send = await this.line.transport.open();
-    for (;;) {
-      const slot = await this.awaitTurn();
-      if (!slot) return ABORTED;
-      try {
-        const outcome = await this.tryOnce(send, slot);
-        if (outcome) return outcome;
-      } finally {
-        this.line.throttle.release();
-      }
-    }
-  }
-
-  /** Sits out any back-off and rate limit. Null if the signal aborts first. */
-  private async awaitTurn(): Promise<Slot | null> {
-    const { signal, waitMs } = this;
-    if (signal.aborted) return null;
-    this.waitMs = 0;
-    const slot = waitMs > 0 ? null : this.line.throttle.tryAcquire();
-    if (slot) return slot;
-    this.emit({ type: "waiting" });
-    if (waitMs > 0) await sleep(waitMs, undefined, { signal }).catch(() => undefined);
-    return this.line.throttle.acquire(signal);
+    const onWaiting = (): void => this.emit({ type: "waiting" });
+    return (await this.pacing.run(this.signal, onWaiting, (slot) => this.tryOnce(send, slot))) ?? ABORTED;
   }
 
   /** The call's outcome, or null to try again. */
@@ -104,7 +80,7 @@ class Call {
     const result = await attempt(send, { body, timeoutSeconds: this.settings.requestTimeoutSeconds, signal, emit });
     if (result.kind === "reply") return this.onReply(result, shape);
     if (result.kind === "aborted") {
-      await this.reportFailed(result, "The request was stopped before its reply was whole");
+      await this.reportFailed(result, STOPPED);
       return ABORTED;
     }
     // Other calls must hear of a rate limit before anything is awaited.
@@ -121,41 +97,18 @@ class Call {
     // A reply that ended by itself lost nothing to a lowered cap. One cut short by the account must not be scored.
     if (truncated && shortage) {
       await this.reportFailed(result, `The reply was cut off at ${cap?.value} tokens, all that the account allowed`);
-      return this.giveUp(shortage);
+      return giveUp(this.line, shortage);
     }
     const charge = await this.line.chargeOf(result);
     return { kind: "reply", reply: { text, ...(reasoning && { reasoning }), truncated, charge, tokenCap: cap } };
   }
 
   private onProblem(problem: Problem, shape: RequestShape, slot: Slot): ModelOutcome | null {
-    if (this.fallbacks.adapt(shape, problem)) return null;
-    if (!isRetryable(problem.meaning)) return this.giveUp(problem);
-    const isLimit = problem.meaning === "rate_limit";
-    if (!(isLimit && this.claimFreeRetry())) this.retries++;
-    const waitMs = problem.retryAfterMs ?? backoffMs(this.retries);
-    if (isLimit) this.line.throttle.limited(slot, waitMs);
-    else this.waitMs = waitMs;
-    return this.retries > this.settings.maxRetries ? this.giveUp(problem) : null;
-  }
-
-  /** A rate limit that has let other calls through since it last refused this one is a queue, not an outage. */
-  private claimFreeRetry(): boolean {
-    const { successes } = this.line.throttle;
-    const isMoving = successes > (this.successesAtLastLimit ?? successes);
-    this.successesAtLastLimit = successes;
-    return isMoving && this.freeRetries++ < MAX_FREE_RETRIES;
-  }
-
-  private giveUp(problem: Problem): ModelOutcome {
-    const message = this.line.clean(problem.message) + keyHint(problem, this.line.hasKey);
-    if (problem.meaning === "overflow") return { kind: "context_overflow", message };
-    return { kind: "failure", failure: failureOf(problem, message) };
+    const goesOn = this.fallbacks.adapt(shape, problem) || this.pacing.mayRetry(problem, slot);
+    return goesOn ? null : giveUp(this.line, problem);
   }
 
   private async reportFailed(result: Attempt, error: string): Promise<void> {
-    const isMetered = result.usage !== null || Boolean(result.reportedUsd);
-    const charge = isMetered ? await this.line.chargeOf(result) : null;
-    const unmetered = result.mayBeBilled && !isMetered;
-    this.emit({ type: "attempt_failed", error: this.line.clean(error), charge, unmetered });
+    this.emit(await failedAttempt(this.line, result, error));
   }
 }

@@ -1,12 +1,13 @@
 import type { ServerResponse } from "node:http";
 import type { CompleteOptions, ModelEvent } from "@astra/contract";
 import { type Attempt, attempt } from "../attempt.js";
+import { failedAttempt, giveUp, STOPPED, shownFailure } from "../failed-attempt.js";
 import type { ModelLine } from "../model.js";
-import { failureOf, isRetryable, keyHint, type Problem } from "../problems.js";
+import { Pacing } from "../pacing.js";
+import { isRetryable, type Problem } from "../problems.js";
 import type { Slot } from "../throttle.js";
 import type { Send } from "../transport.js";
 import type { ChatRequest } from "./chat-request.js";
-import { Pacing } from "./pacing.js";
 import { Passage } from "./passage.js";
 import { sendError } from "./responses.js";
 import type { RelayedOutcome, RelayOptions, Upstream } from "./types.js";
@@ -44,16 +45,9 @@ export class Forwarding {
   async run({ signal, onEvent: emit = () => {} }: CompleteOptions): Promise<RelayedOutcome> {
     const send = await this.line.transport.open();
     const wanted = AbortSignal.any([signal, this.hangUp.signal]);
-    for (;;) {
-      const slot = await this.pacing.awaitTurn(wanted, () => emit({ type: "waiting" }));
-      if (!slot) return this.last?.result.kind === "problem" ? this.cutShort(this.last.result.problem) : ABORTED;
-      try {
-        const outcome = await this.tryOnce(send, slot, signal, emit);
-        if (outcome) return outcome;
-      } finally {
-        this.line.throttle.release();
-      }
-    }
+    const onWaiting = (): void => emit({ type: "waiting" });
+    const outcome = await this.pacing.run(wanted, onWaiting, (slot) => this.tryOnce(send, slot, signal, emit));
+    return outcome ?? (this.last?.result.kind === "problem" ? this.cutShort(this.last.result.problem) : ABORTED);
   }
 
   /** Gives the program the rest of the last attempt's response, or an error where that had no ending of its own. */
@@ -94,14 +88,14 @@ export class Forwarding {
     }
     // Other calls must hear of a rate limit before anything is awaited.
     const outcome = result.kind === "problem" ? this.onProblem(result.problem, slot, meteredBody !== null) : ABORTED;
-    const isMetered = result.usage !== null || Boolean(result.reportedUsd);
-    emit({
-      type: "attempt_failed",
-      error:
-        result.kind === "problem" ? line.clean(result.problem.message) : "The run ended before the reply was whole",
-      charge: isMetered ? await line.chargeOf(result) : null,
-      unmetered: (result.mayBeBilled || passage.toolCalls.size > 0) && !isMetered,
-    });
+    const mayBeBilled = result.mayBeBilled || passage.toolCalls.size > 0;
+    emit(
+      await failedAttempt(
+        line,
+        { ...result, mayBeBilled },
+        result.kind === "problem" ? result.problem.message : STOPPED,
+      ),
+    );
     return outcome;
   }
 
@@ -112,17 +106,10 @@ export class Forwarding {
       return null;
     }
     if (this.pacing.mayRetry(problem, slot) && isUnseen) return null;
-    if (isRetryable(problem.meaning) && !isUnseen) return this.cutShort(problem);
-    const message = this.messageOf(problem);
-    if (problem.meaning === "overflow") return { kind: "context_overflow", message };
-    return { kind: "failure", failure: failureOf(problem, message) };
+    return isRetryable(problem.meaning) && !isUnseen ? this.cutShort(problem) : giveUp(this.line, problem);
   }
 
   private cutShort(problem: Problem): RelayedOutcome {
-    return { kind: "cut_short", failure: failureOf(problem, this.messageOf(problem)) };
-  }
-
-  private messageOf(problem: Problem): string {
-    return this.line.clean(problem.message) + keyHint(problem, this.line.hasKey);
+    return { kind: "cut_short", failure: shownFailure(this.line, problem) };
   }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { backoffMs } from "../backoff.js";
-import { isRetryable, type Problem } from "../problems.js";
-import type { Slot, Throttle } from "../throttle.js";
+import { backoffMs } from "./backoff.js";
+import { isRetryable, type Problem } from "./problems.js";
+import type { Slot, Throttle } from "./throttle.js";
 
 /** Bounds a call that is always refused while others get through, since each of its refusals pauses them too. */
 const MAX_FREE_RETRIES = 20;
@@ -18,8 +18,22 @@ export class Pacing {
     private readonly maxRetries: number,
   ) {}
 
+  /** Gives `tryOnce` turn after turn until it has an outcome. Null if the signal aborts before the next turn. */
+  async run<Outcome>(
+    signal: AbortSignal,
+    onWaiting: () => void,
+    tryOnce: (slot: Slot) => Promise<Outcome | null>,
+  ): Promise<Outcome | null> {
+    for (;;) {
+      const slot = await this.awaitTurn(signal, onWaiting);
+      if (!slot) return null;
+      const outcome = await tryOnce(slot).finally(() => this.throttle.release());
+      if (outcome) return outcome;
+    }
+  }
+
   /** Sits out any back-off and rate limit. Null if the signal aborts first. */
-  async awaitTurn(signal: AbortSignal, onWaiting: () => void): Promise<Slot | null> {
+  private async awaitTurn(signal: AbortSignal, onWaiting: () => void): Promise<Slot | null> {
     const { throttle, waitMs } = this;
     if (signal.aborted) return null;
     this.waitMs = 0;
