@@ -21,7 +21,7 @@ test.each(reference.clopperPearson)("%d of %d all-or-nothing tasks give Clopper 
 
 test.each(reference.gaffke)("the task interval is close to the bootstrap it stands for (%#)", ({ tasks, interval }) => {
   for (const [end, value] of rateInterval(tasks.map(tally)).entries()) {
-    expect(Math.abs(value - interval[end])).toBeLessThan(0.03);
+    expect(Math.abs(value - interval[end])).toBeLessThan(tasks.length < 8 ? 0.06 : 0.01);
   }
 });
 

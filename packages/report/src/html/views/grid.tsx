@@ -69,7 +69,7 @@ function Cell({ cell, onOpen }: { cell: Opened } & Pick<GridProps, "onOpen">): V
   const text = flags.length > 0 ? `${sign}*` : sign;
   const label = `${cell.task}, ${cell.row}: ${[name, ...flags].join(", ")}`;
   // Voice control finds a link by its visible text, so the spoken name holds that too.
-  const shared = { class: `cell ${tone}`, title: label, "aria-label": `${label} (${text})`, children: text };
+  const shared = { class: `cell ${tone}`, title: label, "aria-label": `${label}, ${text}`, children: text };
   if (onOpen && runs.length > 1) {
     return <button type="button" aria-haspopup="dialog" onClick={() => onOpen(cell)} {...shared} />;
   }
