@@ -1,5 +1,5 @@
 // Bundles the command into one folder: `node bundle.mjs [FOLDER]`. Commands are split off, so that each loads only what it uses.
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -9,7 +9,7 @@ const here = fileURLToPath(new URL(".", import.meta.url));
 const outdir = resolve(process.argv[2] ?? join(here, "dist"));
 
 rmSync(join(outdir, "chunks"), { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   absWorkingDir: here,
   entryPoints: ["src/astra.ts"],
   outdir,
@@ -22,9 +22,31 @@ await build({
   conditions: ["astra-source"],
   minifyWhitespace: true,
   minifySyntax: true,
+  metafile: true,
   logLevel: "warning",
   // Bundled CommonJS packages call `require` for Node's own modules.
   banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
 });
 await writeFile(join(outdir, "package.json"), '{ "type": "module" }\n');
+await writeFile(join(outdir, "THIRD-PARTY-NOTICES.txt"), bundledPackages().map(noticeOf).join("\n"));
 chmodSync(join(outdir, "astra.js"), 0o755);
+
+/** The folder of each third-party package that has code in the bundle. */
+function bundledPackages() {
+  const inputs = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
+  const folders = inputs.flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? []);
+  return [...new Set(folders)].sort().map((folder) => resolve(here, folder));
+}
+
+function noticeOf(folder) {
+  const read = (file) => readFileSync(join(folder, file), "utf8").trim();
+  const { name, version, license } = JSON.parse(read("package.json"));
+  const files = readdirSync(folder).sort();
+  const texts = files.filter((file) => /^(licen[cs]e|copying|notice)/i.test(file)).map(read);
+  // Some older packages keep their licence at the end of the README.
+  const inReadme = () =>
+    /^#+ *licen[cs]e.*/ims.exec(read(files.find((file) => /^readme/i.test(file)) ?? "package.json"));
+  const text =
+    texts.join("\n\n") || inReadme()?.[0] || `The package states its licence as ${license}, and has no text.`;
+  return `==== ${name} ${version} ====\n\n${text}\n`;
+}
