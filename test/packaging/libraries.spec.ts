@@ -1,0 +1,55 @@
+import fs from "node:fs";
+import path from "node:path";
+import { checkPackage, createPackageFromTarballData } from "@arethetypeswrong/core";
+import { scriptedGateway, tempDir } from "@astra/testkit";
+import { publint } from "publint";
+import { describe, expect, test } from "vitest";
+import { ASTRA, install, LIBRARIES, manifestOf, ROOT, read, run, tarballOf, withItsNeeds } from "./user.js";
+
+const TSC = [
+  path.join(ROOT, "node_modules/.bin/tsc"),
+  ...["--noEmit", "--strict", "--checkJs", "--skipLibCheck", "false", "--module", "nodenext", "--lib", "es2023"],
+  ...["--types", "node", "--typeRoots", path.join(ROOT, "node_modules/@types")],
+];
+
+describe.each(LIBRARIES)("@astra/%s", (library) => {
+  test("packs its build, types, README and licence, and nothing else", async () => {
+    const files = (await run(ROOT, ["tar", "-tzf", tarballOf(library)])).trim().split("\n");
+    const isBuilt = (file) =>
+      /^package\/dist\/.*\.(js|d\.ts)$/.test(file) && !/\b(test|testing|fixtures?)\b/.test(file);
+    expect(files.filter((file) => !isBuilt(file)).sort()).toEqual([
+      "package/LICENSE",
+      "package/README.md",
+      "package/package.json",
+    ]);
+  });
+
+  test("publishes the entry points that the workspace uses, less the source", () => {
+    const { exports, publishConfig } = manifestOf(library);
+    const built = Object.entries(exports).map(([entry, { "astra-source": _, ...files }]) => [entry, files]);
+    expect(publishConfig.exports).toEqual(Object.fromEntries(built));
+  });
+
+  test("passes publint, and attw as an ES module", async () => {
+    const tarball = new Uint8Array(fs.readFileSync(tarballOf(library)));
+    const { messages } = await publint({ pack: { tarball: tarball.buffer }, level: "warning" });
+    expect(messages).toEqual([]);
+
+    const { types, problems } = await checkPackage(createPackageFromTarballData(tarball));
+    expect(types).toEqual({ kind: "included" });
+    expect(problems.filter(({ resolutionKind }) => !["node10", "node16-cjs"].includes(resolutionKind))).toEqual([]);
+  });
+
+  test("installs alone, and the example in its README checks strictly and prints what it says", async () => {
+    const readme = read(ROOT, "packages", library, "README.md");
+    const [, before, example, output] = /^(.*?)^```js\n(.*?)^```\n\n```text\n(.*?)^```/ms.exec(readme);
+    const dir = tempDir({ "package.json": '{ "type": "module" }', "example.js": example });
+    await install(dir, withItsNeeds(library));
+    for (const [, args] of before.matchAll(/`astra ((?:init|bench) [^`]+)`/g))
+      await run(dir, [ASTRA, ...args.split(" ")]);
+    const gateway = await scriptedGateway(() => ({ text: "Hello." }));
+
+    await run(dir, [...TSC, "example.js"]);
+    expect(await run(dir, ["node", "example.js"], { ASTRA_GATEWAY_BASE_URL: gateway.url })).toBe(output);
+  });
+});
