@@ -1,6 +1,7 @@
 import type { CellRecord } from "@astra/contract";
 import { openLedger } from "@astra/ledger";
 import type { Run } from "@astra/report";
+import { checkRelayReach } from "./agents/outside/relay.js";
 import { type Call, type CallOptions, withCall } from "./call/call.js";
 import { type Job, needsOf, registerJobs, runJobs } from "./call/jobs.js";
 import { prepareReceipt } from "./call/receipt.js";
@@ -35,6 +36,7 @@ export async function runBench(plan: Plan, options: BenchOptions): Promise<Bench
   const ledger = openLedger(plan.root);
   const issueReceipt = options.resultFile === undefined ? null : prepareReceipt(plan, ledger, options.resultFile);
   return withCall(plan, ledger, await needsOf(plan, ledger), options, async (call) => {
+    for (const cell of plan.cells) await checkRelayReach(call, cell);
     const jobs = await registerJobs(call);
     const viewed = await withViews(call, () => runJobs(call, jobs));
     const outcome = outcomeOf(call, jobs, viewed);

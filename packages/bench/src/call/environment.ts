@@ -1,3 +1,5 @@
+import { QUEUE_VARIABLES, queueSecrets } from "../distributed/secrets.js";
+
 /** A shorter key is a placeholder such as "EMPTY", and masking it would change what a model reads. */
 const SHORTEST_SECRET = 8;
 
@@ -16,13 +18,14 @@ export function commandEnvironment(
   keys: readonly string[],
   names: readonly string[] = [],
 ): CommandEnvironment {
-  const secrets = [...keys, ...names.flatMap((name) => env[name] ?? [])].filter(
+  const secrets = [...keys, ...queueSecrets(env), ...names.flatMap((name) => env[name] ?? [])].filter(
     ({ length }) => length >= SHORTEST_SECRET,
   );
   const isWithheld = (name: string, value: string): boolean =>
     name === "ASTRA_GATEWAY_API_KEY" ||
     (name === "OPENAI_API_KEY" && keys.includes(value.trim())) ||
     names.includes(name) ||
+    QUEUE_VARIABLES.includes(name) ||
     GIT_LOCATIONS.test(name) ||
     secrets.some((secret) => value.includes(secret));
   const kept = Object.entries(env).filter(([name, value]) => value !== undefined && !isWithheld(name, value));
