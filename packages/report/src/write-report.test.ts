@@ -48,6 +48,18 @@ test.each([
   expect((await reportOf(cells)).text).toContain(headline);
 });
 
+test("rows with the same solve rate share a rank, and baselines have none", async () => {
+  const reference = suite(null, 20, { agent: "reference" });
+  const { text } = await reportOf([
+    ...suite("a", 9),
+    ...suite("b", 5),
+    ...suite("c", 5),
+    ...suite("d", 0),
+    ...reference,
+  ]);
+  expect(text).toMatch(/ 1 a-none 45%.* 2a b-none 25%.* 2b c-none 25%.* 4 d-none 0%.* – reference baseline 100%/);
+});
+
 test("what is unknown or missing never reads as 0", async () => {
   const { text } = await reportOf([{ cost: null }, { model: "down", outcome: "model_error", cost: null, steps: 0 }]);
   expect(text).toContain("NA 0 of 1 run graded NA NA unknown NA NA NA NA");

@@ -126,6 +126,7 @@ describe("warnings", () => {
   test.each([
     ["mixed_conditions", { conditions: limits }, /step limit varies \(60 and 5\)/],
     ["mixed_conditions", { conditions: { tokenCap: null } }, /token cap varies \(8192 and none\)/],
+    ["mixed_conditions", { conditions: { agentCommand: "one\ntwo" } }, /agent command varies\.$/],
     ["different_verifiers", { verifier: "mended" }, /astra regrade/],
     ["unequal_coverage", { outcome: "model_error" }, /of 1: odd-none on 0/],
     ["redone_cells", { earlier: [{}, {}] }, /1 cell was redone, with 2 earlier attempts/],

@@ -64,11 +64,13 @@ function unequalCoverage(groups: readonly RowGroup[]): Warning[] {
 }
 
 function mixedConditions(counted: readonly Run[]): Finding[] {
-  return findMismatches(counted).map(({ aspect, values, odd }) => ({
-    kind: "mixed_conditions",
-    message: `${were(odd.length, "run")} made under different conditions from the runs beside ${odd.length === 1 ? "it" : "them"}: the ${aspect} varies (${list(values)}).`,
-    runs: odd,
-  }));
+  return findMismatches(counted).map(({ aspect, values, odd }) => {
+    // A value such as an agent's command can be a whole script, and each run's page has it.
+    const named = values.every((value) => /^.{0,60}$/.test(value)) ? ` (${list(values)})` : "";
+    const neighbours = `the runs beside ${odd.length === 1 ? "it" : "them"}`;
+    const message = `${were(odd.length, "run")} made under different conditions from ${neighbours}: the ${aspect} varies${named}.`;
+    return { kind: "mixed_conditions", message, runs: odd };
+  });
 }
 
 function unsandboxed(counted: readonly Run[]): Finding {

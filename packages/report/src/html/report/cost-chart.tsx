@@ -34,7 +34,7 @@ function BestList({ best }: { best: readonly TradeOff[] }): VNode {
       <ol>
         {best.map(({ row, cost, rate }) => (
           <li>
-            <span class="muted">#{row.rank}</span> <bdi>{row.label}</bdi>
+            <span class="muted">#{row.mark}</span> <bdi>{row.label}</bdi>
             <span class="note">{`${percent(rate)} for ${money(cost)} a run`}</span>
           </li>
         ))}
@@ -133,7 +133,7 @@ function Labels({ points, at, area }: LabelsProps): VNode {
   const taken = points.map(at).map(([x, y]): Box => ({ x: x - 5, y: y - 5, width: 10, height: 10 }));
   const isCrowded = points.length > area.width / 60;
   const label = (point: TradeOff): VNode | null => {
-    const rank = `#${point.row.rank}`;
+    const rank = `#${point.row.mark}`;
     for (const text of isCrowded ? [rank] : [point.row.label, rank]) {
       const box = placeLabel(text, at(point), area, taken);
       if (!box) continue;

@@ -45,18 +45,20 @@ export function pageData(runs: readonly Run[], summary: Summary, linkTo: LinkTo)
 
 /** Rows with the same solve rate share a rank. Baselines have none, and come last. */
 function rankRows(rows: readonly LeaderboardRow[]): RowView[] {
-  const rates = rows.flatMap((row) => (isBaseline(row) ? [] : (row.solveRate ?? [])));
-  return rows
-    .toSorted((a, b) => Number(isBaseline(a)) - Number(isBaseline(b)))
-    .map((row) => {
-      const own = isBaseline(row) ? null : row.solveRate;
-      return {
-        ...row,
-        passAtK: Object.fromEntries(Object.entries(row.passAtK).filter(([k]) => /^(\d|[125]0+)$/.test(k))),
-        isBaseline: isBaseline(row),
-        rank: own === null ? null : 1 + rates.filter((rate) => rate > own + 1e-9).length,
-      };
-    });
+  const ordered = rows.toSorted((a, b) => Number(isBaseline(a)) - Number(isBaseline(b)));
+  const rates = ordered.map((row) => (isBaseline(row) ? null : row.solveRate));
+  const ranks = rates.map((own) => (own === null ? null : 1 + rates.findIndex((rate) => (rate ?? 0) < own + 1e-9)));
+  return ordered.map((row, place) => {
+    const rank = ranks[place] ?? null;
+    const isShared = ranks.indexOf(rank) !== ranks.lastIndexOf(rank);
+    return {
+      ...row,
+      passAtK: Object.fromEntries(Object.entries(row.passAtK).filter(([k]) => /^(\d|[125]0+)$/.test(k))),
+      isBaseline: isBaseline(row),
+      rank,
+      mark: rank === null ? "–" : `${rank}${isShared ? String.fromCharCode(97 + ((place + 1 - rank) % 26)) : ""}`,
+    };
+  });
 }
 
 const brief = (value: number): number => Number(value.toPrecision(6));

@@ -10,6 +10,8 @@ export interface PageData {
 export interface RowView extends LeaderboardRow {
   /** Null for a baseline, and for a row with nothing graded. */
   rank: number | null;
+  /** The rank as shown. Rows that share one get a letter each, "3a" and "3b", so that a chart can tell them apart. */
+  mark: string;
   isBaseline: boolean;
 }
 

@@ -141,7 +141,7 @@ function Row({ row, columns, everywhere }: { row: RowView; columns: Column[]; ev
   return (
     <tr>
       <th scope="row">
-        <span class="rank">{row.rank ?? "–"}</span>
+        <span class="rank">{row.mark}</span>
         <bdi>{row.label}</bdi>
         {row.isBaseline && <Note>baseline</Note>}
         {flags.length > 0 && (
