@@ -8,22 +8,28 @@ import { holdsOutput, messageFor, NEIGHBOUR_TASK, send, textOf } from "./replies
 
 /** Keeps the neighbour from taking a core away from the run that is being measured. */
 const NEIGHBOUR_PAUSE_MS = 50;
+const GATHER_PATIENCE_MS = 60_000;
 
 const { runs, steps, gather, neighbourUntil } = JSON.parse(process.argv[2]);
 const tally = { requests: 0, outputs: 0, submissions: 0, firstRequestAt: null, lastReplyAt: null };
 const neighbour = { firstRequestAt: null, lastReplyAt: null, waits: [] };
 const released = new Promise((resolve) => process.on("message", (word) => word === "release" && resolve()));
-let gathered = 0;
+let waiting = 0;
+let patience;
+
+/** Reports once every run is waiting, or once no more seem to come. */
+function holdUntilReleased() {
+  clearTimeout(patience);
+  patience = setTimeout(() => process.send({ type: "gathered", waiting }), ++waiting === runs ? 0 : GATHER_PATIENCE_MS);
+  return released;
+}
 
 async function answerRun(request, turn, arrivedAt) {
   const isLast = turn >= steps - 1;
   tally.firstRequestAt ??= arrivedAt;
   tally.requests++;
   if (turn > 0 && holdsOutput(request.messages.at(-1))) tally.outputs++;
-  if (isLast && gather) {
-    if (++gathered === runs) process.send({ type: "gathered" });
-    await released;
-  }
+  if (isLast && gather) await holdUntilReleased();
   if (isLast) tally.submissions++;
   tally.lastReplyAt = now();
   return messageFor(request, turn, isLast);

@@ -2,7 +2,7 @@ import { fork } from "node:child_process";
 
 /**
  * Starts a gateway in a process of its own, for `runs` runs of `steps` replies.
- * With `gather`, each run's last reply is held back: `gathered` settles once all are waiting, and `release` sends them.
+ * With `gather`, each run's last reply is held back: `gathered` tells how many came to wait, and `release` sends them.
  */
 export async function startGateway({ runs, steps, gather, neighbourUntil }) {
   const child = fork(new URL("server.mjs", import.meta.url), [JSON.stringify({ runs, steps, gather, neighbourUntil })]);

@@ -10,13 +10,14 @@ export function expectCount(what, actual, expected) {
 }
 
 /** The tree is also sampled while every run is waiting for its last reply, so that all of them are in the figure. */
-async function peakMemory(child, gateway) {
+async function peakMemory(child, gateway, runs) {
   const { peak, sampleTree, stop } = watchMemory(child.pid);
   try {
-    await Promise.race([gateway.gathered(), child.done]);
+    const { waiting } = await Promise.race([gateway.gathered(), child.done.then(() => ({ waiting: 0 }))]);
     sampleTree();
     gateway.release();
     await child.done;
+    expectCount("runs at once", waiting, runs);
     return peak;
   } finally {
     stop();
@@ -32,7 +33,7 @@ export async function trial(contestant, work, dir) {
   try {
     const job = { task: TASK, ...work, url: gateway.url, dir, out: path.join(dir, "out") };
     const child = launch(contestant.prepare(job), dir);
-    const memory = work.gather ? await peakMemory(child, gateway) : null;
+    const memory = work.gather ? await peakMemory(child, gateway, work.runs) : null;
     const seconds = await child.done;
     const tally = await gateway.tally();
     const runs = work.alreadyDone ? 0 : work.runs;

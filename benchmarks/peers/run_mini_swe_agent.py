@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import httpx
 import litellm.cost_calculator  # mini-swe-agent uses this module, which litellm does not load by itself.
 from minisweagent.agents.default import DefaultAgent
 from minisweagent.config import get_config_from_spec
@@ -17,6 +18,9 @@ PRICES = {"input_cost_per_token": 1e-6, "output_cost_per_token": 1e-6, "litellm_
 def configure(job: dict) -> dict:
     """Its guide to local models asks for a provider, an address and a registry of prices."""
     litellm.register_model({"scripted": PRICES})
+    # By default litellm opens at most 100 connections, and keeps only 20 alive.
+    pool = httpx.Limits(max_connections=None, max_keepalive_connections=None)
+    litellm.client_session = httpx.Client(limits=pool)
     config = get_config_from_spec("mini.yaml")
     config["model"]["model_name"] = "scripted"
     config["model"]["model_kwargs"] |= {"custom_llm_provider": "openai", "api_base": job["url"], "api_key": "unused"}
