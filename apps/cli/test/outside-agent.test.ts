@@ -53,6 +53,20 @@ describe("what the agent is given", () => {
     expect(site.cell.text("agent.log")).toBe("1 2 []\ntool\nshared\ntool\n");
   });
 
+  test("setup_command runs first, off the log, and the verifier gets none of the agent's env", async (context) => {
+    needProgram(context, "bwrap");
+    const toml = `setup_command = "echo noise; echo ready > ~/tool"
+[agents.own]
+command = 'cat ~/tool; echo "$FOR_AGENT"; ${SOLVE}'
+env = ["FOR_AGENT"]
+[verification]
+command = 'test -z "$FOR_AGENT"'
+format = "exit-code"`;
+    const site = new Site().project({ toml });
+    await run(site, ["--sandbox", "bubblewrap"], { FOR_AGENT: "2" });
+    expect([site.cell.text("agent.log"), site.outcome()]).toEqual(["ready\n2\n", SOLVED]);
+  });
+
   test("a key of its own is passed in and masked, and the gateway's is never passed", async () => {
     const command = 'echo "$OPENAI_API_KEY $VENDOR_TOKEN $ASTRA_GATEWAY_API_KEY"; printf %s "$OPENAI_API_KEY" > key';
     const keys = 'env = ["OPENAI_API_KEY", "VENDOR_TOKEN", "ASTRA_GATEWAY_API_KEY"]';

@@ -2,9 +2,15 @@
 import type { Ending } from "@astra/contract";
 import type { Call } from "../../call/call.js";
 import type { Stretch } from "../agent.js";
+import { reasonNotToCall } from "../spending.js";
 
 /** The agents that have got through a run of this call without the relay. */
 const unmetered = new WeakMap<Call, Set<string>>();
+
+/** What an unknown cost is held against. An agent that chooses its own models must not hold other agents' runs of them. */
+export function payerOf({ run: { cell } }: Stretch): string {
+  return cell.model ?? `the model of the agent ${cell.agent}`;
+}
 
 /** `earlierUsd` is what the run had spent before this start. It counts, but it is no fault of this start's. */
 export function reasonNotToSpend({ run, session, limits }: Stretch, earlierUsd: number): Ending | null {
@@ -43,9 +49,13 @@ export function noteUnmetered({ run: { call, cell }, limits }: Stretch): void {
   if (problem) call.warn(problem);
 }
 
-export function reasonNotToStart({ run: { call, cell }, limits }: Stretch): Ending | null {
+/** What can be told before the workspace is set up. A run with a model has been asked about the budget already. */
+export function reasonNotToStart(stretch: Stretch): Ending | null {
+  const { run, limits } = stretch;
+  const { call, cell } = run;
   const error = unmetered.get(call)?.has(cell.agent) && unkeptLimit(call, cell.agent, limits.costUsd);
-  return error ? { exitStatus: "Interrupted", cause: "unknown_cost", error } : null;
+  if (error) return { exitStatus: "Interrupted", cause: "unknown_cost", error };
+  return cell.model === null ? reasonNotToCall(stretch, payerOf(stretch)) : null;
 }
 
 function unkeptLimit({ plan }: Call, agent: string, costUsd: number): string | null {

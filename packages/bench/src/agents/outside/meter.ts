@@ -4,7 +4,7 @@ import type { RelayedCall, RelayedOutcome } from "@astra/gateway";
 import type { Stretch } from "../agent.js";
 import { noteCost, reasonNotToCall, spendingReporter } from "../spending.js";
 import { type CallHistory, modelError } from "./endings.js";
-import { reasonNotToSpend } from "./limits.js";
+import { payerOf, reasonNotToSpend } from "./limits.js";
 import type { Watch } from "./watch.js";
 
 /** How long calls in flight get, once the agent is gone, to say what they were billed. */
@@ -33,9 +33,9 @@ export class Meter {
     this.#reportSpending = spendingReporter(stretch);
   }
 
-  /** Why no more money may be spent on `model`. */
-  reasonNotToCall(model: string): Ending | null {
-    return reasonNotToSpend(this.#stretch, this.#earlierUsd) ?? reasonNotToCall(this.#stretch, model);
+  /** Why no more money may be spent. */
+  reasonNotToCall(): Ending | null {
+    return reasonNotToSpend(this.#stretch, this.#earlierUsd) ?? reasonNotToCall(this.#stretch, payerOf(this.#stretch));
   }
 
   onCall(call: RelayedCall): Promise<void> {
@@ -88,7 +88,7 @@ export class Meter {
     });
     if (outcome.kind === "reply") this.#journalReply(call, outcome);
     else this.#noteTrouble(outcome);
-    noteCost(this.#stretch, call.model);
+    noteCost(this.#stretch, payerOf(this.#stretch));
     await session.sync();
   }
 
@@ -97,7 +97,7 @@ export class Meter {
     this.#setWaiting(call, event.type === "waiting");
     if (event.type === "waiting") return;
     if (event.type === "request") {
-      const reason = this.reasonNotToCall(call.model);
+      const reason = this.reasonNotToCall();
       if (reason) this.#watch.stop(reason);
       if (this.#watch.signal.aborted) refusal.abort();
       else this.#stretch.session.append(event);

@@ -21,6 +21,12 @@ export function outsideAgent(agent: OutsideAgent): Agent {
     hasSteps: false,
     opening: taskMessages,
     async work(given) {
+      const refusal = reasonNotToStart(given);
+      if (refusal) {
+        beginSegment(given);
+        given.session.append({ type: "segment_ended", ending: refusal });
+        return refusal;
+      }
       const run = { ...given.run, sandbox: await sandboxFor(given.run, agent) };
       const stretch = { ...given, run };
       return withRelay(run, agent, (link) => {
@@ -40,21 +46,21 @@ interface Start {
   secrets: readonly string[];
 }
 
+function beginSegment({ run, session, limits, settings }: Stretch): void {
+  session.append({ type: "segment_started", model: run.cell.model, limits, settings, outside: true });
+}
+
 async function runSegment(start: Start): Promise<Ending> {
   const { stretch, agent, link, shell, secrets } = start;
-  const { run, session, limits, settings } = stretch;
-  const { model } = run.cell;
-  session.append({ type: "segment_started", model, limits, settings, outside: true });
+  const { session } = stretch;
+  beginSegment(stretch);
   await reprice(stretch);
   const watch = new Watch(stretch, agent);
   const meter = new Meter(stretch, watch, secrets);
   link.running = { meter, watch };
   let ending: Ending;
   try {
-    ending =
-      reasonNotToStart(stretch) ??
-      meter.reasonNotToCall(model ?? run.cell.agent) ??
-      (await runCommand(start, watch, meter));
+    ending = meter.reasonNotToCall() ?? (await runCommand(start, watch, meter));
   } finally {
     link.running = undefined;
     watch.close();

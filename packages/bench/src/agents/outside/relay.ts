@@ -1,8 +1,11 @@
 import type { Server } from "node:net";
+import { RequestError } from "@astra/contract";
 import type { Relay } from "@astra/gateway";
 import type { OutsideAgent } from "@astra/project";
 import { type Loopback, openLoopback } from "@astra/shell-env";
+import type { Call } from "../../call/call.js";
 import type { CellRun } from "../../cell/cell-run.js";
+import type { PlannedCell } from "../../plan/types.js";
 import type { Meter } from "./meter.js";
 import { ownOpenAiKey } from "./surroundings.js";
 import type { Watch } from "./watch.js";
@@ -37,14 +40,27 @@ export async function withRelay<T>(run: CellRun, agent: OutsideAgent, use: (link
         onRequest: () => link.running?.watch.liveness.noteLife(),
       });
     } else if (cell.model !== null) {
-      throw new Error(
-        `the agent ${cell.agent} cannot reach Astra's relay from this ${sandbox.kind} sandbox. Use bubblewrap, or a ` +
-          "container with a network on Linux; or leave out -m for an agent that brings its own model",
-      );
+      throw new Error(unreachable(cell));
     }
     return await use(link);
   } finally {
     await (link.relay ?? server)?.close();
     await loopback.close();
   }
+}
+
+/** Throws `RequestError` for an outside agent that is to call the run's model, and would find no relay to call. */
+export async function checkRelayReach(call: Call, cell: PlannedCell): Promise<void> {
+  const agent = cell.task.project.agents[cell.agent];
+  if (!agent || cell.model === null || !call.gateway || ownOpenAiKey(call, agent)) return;
+  const { kind, network } = await call.sandboxOf(cell.task);
+  if (kind === "container" && !(network && process.platform === "linux")) throw new RequestError(unreachable(cell));
+}
+
+function unreachable({ agent, taskId }: PlannedCell): string {
+  return (
+    `[agents.${agent}] cannot reach Astra's relay from the container of the task "${taskId}", which has no network or ` +
+    "runs in a virtual machine. Set [sandbox] network = true on Linux, or choose another --sandbox; or leave out -m " +
+    "for an agent that brings its own model"
+  );
 }

@@ -1,0 +1,18 @@
+import { RequestError } from "@astra/contract";
+import { expect, test } from "vitest";
+import { checkRelayReach } from "./relay.js";
+
+function check({ kind = "container", agent = "own", model = "m", gateway = {} }) {
+  const call = { env: {}, gateway, sandboxOf: async () => ({ kind, network: false }) };
+  return checkRelayReach(call, { agent, model, taskId: "t", task: { project: { agents: { own: { env: [] } } } } });
+}
+
+test("an agent that needs the relay in a container with no network is refused, with the remedy", async () => {
+  await expect(check({})).rejects.toThrow(RequestError);
+  await expect(check({})).rejects.toThrow(/\[agents\.own\].*network = true/);
+});
+
+test.for([{ kind: "bubblewrap" }, { agent: "astra" }, { model: null }, { gateway: null }])(
+  "with %j there is nothing to refuse",
+  (change) => expect(check(change)).resolves.toBeUndefined(),
+);
