@@ -33,7 +33,10 @@ export interface BenchFlags extends AgentFlags {
   dryRun?: boolean;
   redo?: string[];
   resultFile?: string;
+  queue?: string;
 }
+
+export type WorkerFlags = Pick<BenchFlags, "queue" | "concurrency" | "baseUrl" | "quiet">;
 
 export interface RunFlags extends AgentFlags {
   cwd?: string;
@@ -92,6 +95,7 @@ export function benchOptions(): Option[] {
     new Option("--dry-run", "list the cells that would run, and stop"),
     new Option("--redo <runpath>", "set that attempt aside and run its cell afresh").argParser(repeatable),
     new Option("--result-file <path>", "publish a receipt for a call of one cell"),
+    new Option("--queue <url>", "have workers run the cells, through this PostgreSQL (default: ASTRA_QUEUE_URL)"),
   ];
 }
 

@@ -17,6 +17,15 @@ Examples:
 
 Exit codes: 0 the work was submitted and approved; 1 it was not; 2 a wrong call or configuration.`;
 
+export const WORKER_HELP = `
+Example:
+  astra worker --queue postgres://astra@db.internal/astra -j 8          on each machine
+  astra bench --queue postgres://astra@db.internal/astra --project /shared/tasks -m a,b
+
+The project and the output root must be at the same paths on every machine. Give the password in PGPASSWORD.${GATEWAY}
+
+It runs until it is stopped. SIGTERM hands its cells back at once.`;
+
 export const BENCH_HELP = `
 Examples:
   astra bench --project tasks -m a,b --reasoning low,high --repeat 3 --budget 20

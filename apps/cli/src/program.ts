@@ -2,7 +2,7 @@
 import { Command, CommanderError, Option } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { addOptions, agentOptions, benchOptions, repeatable, runOptions } from "./flags.js";
-import { BENCH_HELP, RUN_HELP, TOP_HELP } from "./help.js";
+import { BENCH_HELP, RUN_HELP, TOP_HELP, WORKER_HELP } from "./help.js";
 
 /** Runs one command line, and returns its exit code. */
 export async function runProgram(args: readonly string[]): Promise<number> {
@@ -15,8 +15,15 @@ export async function runProgram(args: readonly string[]): Promise<number> {
     return exitCode;
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return 0;
+    if (error instanceof Error) error.message = withoutDatabaseUrls(error.message, args);
     return (await import("./exit.js")).reportError(error);
   }
+}
+
+/** One that was given in the wrong place would be quoted back, password and all, perhaps as a path with one slash. */
+function withoutDatabaseUrls(message: string, args: readonly string[]): string {
+  const urls = args.flatMap((arg) => /postgres(?:ql)?:\/\/(.*(?:@|password=).*)/s.exec(arg)?.[1] ?? []);
+  return urls.reduce((text, url) => text.replaceAll(url, "…"), message);
 }
 
 function buildProgram(run: (command: Promise<number>) => Promise<void>): Command {
@@ -56,6 +63,15 @@ function buildProgram(run: (command: Promise<number>) => Promise<void>): Command
     .addHelpText("after", RUN_HELP)
     .action(async (task, _flags, self: Command) =>
       run((await import("./commands/run.js")).runCommand(task, self.optsWithGlobals())),
+    );
+  command("worker", "run the cells that astra bench --queue hands out")
+    .option("--queue <url>", "the PostgreSQL database (default: ASTRA_QUEUE_URL)")
+    .option("-j, --concurrency <n>", "runs at once (default: 4)")
+    .option("--base-url <url>", "the gateway (default: ASTRA_GATEWAY_BASE_URL, then config.json)")
+    .option("-q, --quiet", "print no progress")
+    .addHelpText("after", WORKER_HELP)
+    .action(async (_flags, self: Command) =>
+      run((await import("./commands/worker.js")).workerCommand(self.optsWithGlobals())),
     );
   command("stop <id>", "end a run that is going on in the background").action(async (id) =>
     run((await import("./commands/stop.js")).stopCommand(id)),

@@ -8,6 +8,7 @@ import { describeHolder, type Holder } from "./folder-lease.js";
 import { Owner } from "./owner.js";
 import type { PlannedCell } from "./plans.js";
 import { RunPaths } from "./run-paths.js";
+import { SHARED_MODE } from "./sequence.js";
 import { Spending } from "./spending.js";
 import { type CellChanges, claimedRecord } from "./transitions.js";
 
@@ -24,9 +25,14 @@ export interface ClaimOptions {
 export type ClaimOutcome =
   { kind: "claimed"; claim: Claim } | { kind: "held" | "declined" | "damaged"; record: CellRecord };
 
+interface LedgerOptions {
+  /** A suspended process keeps its cells from others on its machine. With this it loses them after a minute there too. */
+  leasesExpire?: boolean;
+}
+
 /** Opens the ledger of an output root. Nothing is written until a cell is registered or claimed. */
-export function openLedger(root: string): Ledger {
-  return new Ledger(path.resolve(root));
+export function openLedger(root: string, options: LedgerOptions = {}): Ledger {
+  return new Ledger(path.resolve(root), options);
 }
 
 export function snapshotOf(records: readonly CellRecord[]): Snapshot {
@@ -39,7 +45,7 @@ export class Ledger {
   readonly #owner: Owner;
   readonly #spending: Spending;
 
-  constructor(root: string) {
+  constructor(root: string, { leasesExpire }: LedgerOptions) {
     this.root = root;
     if (fs.existsSync(path.join(root, "benchmark.json")) && !this.exists()) {
       throw new RequestError(
@@ -48,7 +54,7 @@ export class Ledger {
       );
     }
     this.#store = new CellStore(root);
-    this.#owner = new Owner(path.join(root, "ledger/heartbeats"));
+    this.#owner = new Owner(path.join(root, "ledger/heartbeats"), SHARED_MODE, leasesExpire);
     this.#spending = new Spending(path.join(root, "ledger/spending"), this.#owner.id);
   }
 

@@ -11,7 +11,13 @@ const EXPIRY_MS = 60_000;
 const idSchema = z.string().regex(/^[0-9a-f]{24}$/);
 const newId = (): string => randomBytes(12).toString("hex");
 
-export const leaseRecordSchema = z.object({ id: idSchema, ownerId: idSchema, ...processIdentitySchema.shape });
+export const leaseRecordSchema = z.object({
+  id: idSchema,
+  ownerId: idSchema,
+  ...processIdentitySchema.shape,
+  /** It needs a heartbeat even where its process can be seen to exist. */
+  expires: z.literal(true).optional(),
+});
 export type LeaseRecord = z.infer<typeof leaseRecordSchema>;
 
 /** `dead` is proved. An `expired` owner may only be suspended or cut off, and may come back. */
@@ -25,9 +31,11 @@ export class Owner {
   /** Of every file that this owner writes. */
   readonly fileMode: number;
   readonly #dir: string;
+  readonly #leasesExpire: boolean;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(heartbeatDir: string, fileMode = SHARED_MODE) {
+  constructor(heartbeatDir: string, fileMode = SHARED_MODE, leasesExpire = false) {
+    this.#leasesExpire = leasesExpire;
     this.fileMode = fileMode;
     this.#dir = heartbeatDir;
   }
@@ -38,7 +46,7 @@ export class Owner {
       this.#beat();
       this.#timer = setInterval(() => this.#tick(), HEARTBEAT_MS).unref();
     }
-    return { id: newId(), ownerId: this.id, ...thisProcess() };
+    return { id: newId(), ownerId: this.id, ...thisProcess(), ...(this.#leasesExpire && { expires: true }) };
   }
 
   stateOf(lease: LeaseRecord): OwnerState {
@@ -46,7 +54,7 @@ export class Owner {
     if (sighting === "ended") return "dead";
     const lastBeat = this.#lastBeat(lease.ownerId);
     if (lastBeat === undefined) return "expired";
-    if (sighting === "running") return "live";
+    if (sighting === "running" && !lease.expires) return "live";
     // Our own heartbeat is stamped by the same file server, so machines need not agree on the time.
     const now = (this.#timer && this.#lastBeat(this.id)) || Date.now();
     return now - lastBeat < EXPIRY_MS ? "live" : "expired";

@@ -8,6 +8,7 @@ import {
   planResume,
   runBench,
 } from "@astra/bench";
+import { whyNotDistributable } from "@astra/bench/distributed";
 import { displayKeyOf, RequestError } from "@astra/contract";
 import { parseBenchFlags } from "@astra/project";
 import { flagName, type TopFlags } from "../flags.js";
@@ -16,11 +17,13 @@ import { plural } from "../terminal/numbers.js";
 import { printOutcome } from "../terminal/outcome.js";
 import { withProgress } from "../terminal/progress.js";
 import { renderTable } from "../terminal/table.js";
-import { print, tell } from "../terminal/text.js";
+import { print, tell, warningLine } from "../terminal/text.js";
 
 export async function benchCommand(flags: TopFlags): Promise<number> {
   const plan = await planOf(flags);
+  const queueUrl = queueOf(plan, flags);
   if (flags.dryRun) return listCells(plan);
+  if (queueUrl !== null) return queueCells(plan, queueUrl, flags);
   const { baseUrl, resultFile } = flags;
   const run = async (signal: AbortSignal): Promise<number> => {
     const outcome = await withProgress({ quiet: flags.quiet, signal }, (onEvent) =>
@@ -33,6 +36,35 @@ export async function benchCommand(flags: TopFlags): Promise<number> {
 }
 
 export const exitCodeOf = ({ unfinished }: BenchOutcome): number => (unfinished.length > 0 ? 1 : 0);
+
+/** What workers cannot take is refused with the flag, and runs here with the variable, which is set once for all calls. */
+function queueOf(plan: Plan, { queue, resultFile }: TopFlags): string | null {
+  const url = queue ?? (process.env.ASTRA_QUEUE_URL || null);
+  if (url === null) return null;
+  const obstacle = resultFile === undefined ? whyNotDistributable(plan) : "--result-file";
+  if (obstacle === null) return url;
+  if (queue !== undefined) throw new RequestError(`--queue cannot be used with ${obstacle}. Leave it out to run here`);
+  tell(warningLine(`ASTRA_QUEUE_URL is not used with ${obstacle}, so this runs here`));
+  return null;
+}
+
+async function queueCells(plan: Plan, queueUrl: string, flags: TopFlags): Promise<number> {
+  // Takes the password out of what `ps` shows.
+  if (flags.queue !== undefined) process.title = "astra bench";
+  for (const key of ["concurrency", "baseUrl"] as const) {
+    if (flags[key] !== undefined)
+      tell(warningLine(`${flagName(key)} has no effect here. Give it to each astra worker`));
+  }
+  const { runOnQueue } = await import("@astra/cluster");
+  return stoppable(async (signal) => {
+    const outcome = await withProgress({ quiet: flags.quiet, signal }, (onEvent) =>
+      runOnQueue(plan, { queueUrl, env: process.env, signal, onEvent }),
+    );
+    if (signal.aborted) tell("The workers go on. Run the same command again to attach.");
+    else printOutcome(outcome);
+    return exitCodeOf(outcome);
+  });
+}
 
 function planOf(flags: TopFlags): Promise<Plan> {
   const request = { dir: flags.project, outputRoot: flags.benchRoot, overrides: parseBenchFlags(flags) };

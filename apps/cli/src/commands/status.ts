@@ -33,13 +33,14 @@ function printStatus({ records, holders, spentUsd }: RootStatus): void {
   const completed = records.filter((record) => stageOf(record) === "completed").length;
   const cost = spentUsd > 0 ? ` Known cost so far: ${formatUsd(spentUsd)}.` : "";
   print(`\n${completed} of ${plural(records.length, "cell")} completed.${cost}`);
-  const notable = records.filter((record) => stageOf(record) !== "completed" && stageOf(record) !== "pending");
-  for (const record of notable.slice(0, MOST_LISTED)) {
+  const running = records.filter((record) => stageOf(record) === "running");
+  const stopped = records.filter((record) => stageOf(record) === "interrupted" || stageOf(record) === "failed");
+  for (const record of [...running, ...stopped.slice(0, MOST_LISTED)]) {
     const holder = holders.get(record.cellKey);
     const detail = holder
       ? `${record.status} in process ${holder.pid} on ${holder.host}`
       : (record.error ?? "its process has gone");
     print(oneLine(`${record.runPath} ${stageOf(record)}: ${detail}`, 600));
   }
-  if (notable.length > MOST_LISTED) print(`There are ${notable.length - MOST_LISTED} more; --json lists every cell.`);
+  if (stopped.length > MOST_LISTED) print(`There are ${stopped.length - MOST_LISTED} more; --json lists every cell.`);
 }

@@ -44,6 +44,8 @@ export interface Call {
 export interface Needs {
   tasks: Iterable<Task>;
   gateway: "required" | "if_set" | "none";
+  /** The variables to keep from commands, where the plan does not list every task of the call. */
+  tokenNames?: readonly string[];
 }
 
 /** Checks all that the machine and the caller must provide, and so throws `RequestError` before anything is written. */
@@ -58,12 +60,28 @@ export async function withCall<T>(
   try {
     return await use(call);
   } finally {
-    ledger.close();
-    await call.gateway?.client.close();
+    await closeCall(call);
   }
 }
 
-async function prepareCall(plan: Plan, ledger: Ledger, needs: Needs, options: CallOptions): Promise<Call> {
+export async function closeCall({ ledger, gateway }: Call): Promise<void> {
+  ledger.close();
+  await gateway?.client.close();
+}
+
+export function tokenNamesOf({ cells }: Plan): string[] {
+  return [...new Set(cells.flatMap(({ task }) => task.project.verification?.tokenEnv ?? []))];
+}
+
+/** Throws `RequestError` if the task cannot be run on this machine, and returns what to warn of. */
+export async function checkTask({ env, sandboxOf }: Pick<Call, "env" | "sandboxOf">, task: Task): Promise<string[]> {
+  const { verification } = task.project;
+  const warnings = verification ? checkVerification(verification, env) : [];
+  const { warning } = await sandboxOf(task);
+  return warning ? [...warnings, warning] : [...warnings];
+}
+
+export async function prepareCall(plan: Plan, ledger: Ledger, needs: Needs, options: CallOptions): Promise<Call> {
   const { env, onEvent: emit = () => {} } = options;
   const signal = AbortSignal.any(options.signal ? [options.signal] : []);
   setMaxListeners(0, signal);
@@ -71,7 +89,6 @@ async function prepareCall(plan: Plan, ledger: Ledger, needs: Needs, options: Ca
   const sources = { flagUrl: options.baseUrl, savedUrl: plan.savedUrl, env, config };
   const usesGateway = needs.gateway === "required" || (needs.gateway === "if_set" && hasGateway(sources));
   const access = usesGateway ? resolveAccess(sources) : null;
-  const tokenNames = new Set(plan.cells.flatMap(({ task }) => task.project.verification?.tokenEnv ?? []));
   const keys = gatewaySecrets(sources);
 
   const warned = new Set<string>();
@@ -84,15 +101,12 @@ async function prepareCall(plan: Plan, ledger: Ledger, needs: Needs, options: Ca
     const key = JSON.stringify(settings.sandbox);
     const sandbox = sandboxes.get(key) ?? resolveSandbox(settings.sandbox, { env, signal });
     sandboxes.set(key, sandbox);
+    // A worker asks again later, when it may have been mended.
+    sandbox.catch(() => sandboxes.delete(key));
     return sandbox;
   };
   const warnings: string[] = [];
-  for (const task of needs.tasks) {
-    const { verification } = task.project;
-    if (verification) warnings.push(...checkVerification(verification, env));
-    const { warning } = await sandboxOf(task);
-    if (warning) warnings.push(warning);
-  }
+  for (const task of needs.tasks) warnings.push(...(await checkTask({ env, sandboxOf }, task)));
   warnings.forEach(warn);
 
   return {
@@ -107,7 +121,7 @@ async function prepareCall(plan: Plan, ledger: Ledger, needs: Needs, options: Ca
       url: access.storableUrl,
       apiKey: access.apiKey,
     },
-    commands: commandEnvironment(env, keys, [...tokenNames]),
+    commands: commandEnvironment(env, keys, needs.tokenNames ?? tokenNamesOf(plan)),
     admission: new Admission(ledger, plan.budgetUsd),
     sandboxOf,
     emit,

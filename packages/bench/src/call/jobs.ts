@@ -73,12 +73,12 @@ export async function runJobs(call: Call, jobs: Job[]): Promise<void> {
   const schedule = { width: plan.concurrency, signal, laneOf: ({ cell }: Job) => cell.model, isPaused };
   // A cell that another process held may since have been dropped by it.
   for (let items = toDo; items.length > 0 && !signal.aborted; ) {
-    await workThrough({ ...schedule, items }, (job) => runJob(call, job));
+    await workThrough({ ...schedule, items }, async (job) => void (await runJob(call, job)));
     items = items.filter(({ outcome, record }) => outcome?.kind === "held" && !ledger.holderOf(record.cellKey));
   }
 }
 
-async function runJob(call: Call, job: Job): Promise<void> {
+export async function runJob(call: Call, job: Job): Promise<CellOutcome> {
   const { cell, record } = job;
   const isFirstTry = job.outcome === undefined;
   job.outcome = await runCell(call, cell, record, {
@@ -88,6 +88,7 @@ async function runJob(call: Call, job: Job): Promise<void> {
   if (job.outcome.kind !== "ended" && isFirstTry) call.emit({ type: "cell_skipped", record });
   if (job.outcome.kind === "held" && cell.redo)
     call.warn(`${record.runPath} was not redone, since another process is running it`);
+  return job.outcome;
 }
 
 /** What taking the cell changes, or null to leave it as it is. */
@@ -113,7 +114,7 @@ function decide(
 }
 
 /** A run that lost power has replies in its journal that no other file counts. */
-async function countKilledRuns(ledger: Ledger): Promise<void> {
+export async function countKilledRuns(ledger: Ledger): Promise<void> {
   for (const record of await ledger.records()) {
     if (record.status !== "generating" || record.sessionId === null) continue;
     ledger.publishSpending(record.sessionId, journalledUsd(ledger.root, record));

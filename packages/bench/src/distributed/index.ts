@@ -1,0 +1,7 @@
+export type { Coordination } from "./coordinate.js";
+export { coordinateBench, whyNotDistributable } from "./coordinate.js";
+export type { Handling, Reading, Refusal } from "./crew.js";
+export { Crew } from "./crew.js";
+export type { Order, Report } from "./order.js";
+export { reportSchema } from "./order.js";
+export { queueSecrets } from "./secrets.js";

@@ -1,0 +1,93 @@
+// Keeps one job in the queue for each cell that the ledger says is missing, until none is.
+import type { BenchOutcome, CallOptions, Plan } from "@astra/bench";
+import { type Coordination, coordinateBench } from "@astra/bench/distributed";
+import { pause } from "./pause.js";
+import { Queue, type Standing } from "./queue.js";
+
+const SHORTEST_PAUSE_MS = 250;
+const LONGEST_PAUSE_MS = 30_000;
+/** Watching takes at most about a tenth of the time, however many cells there are. */
+const PAUSE_PER_WORK = 10;
+const PATIENCE_SECONDS = 10;
+const JOBS_PER_INSERT = 1_000;
+
+export interface QueueOptions extends Omit<CallOptions, "baseUrl"> {
+  /** Of a PostgreSQL database. */
+  queueUrl: string;
+}
+
+/** As `runBench`, but workers run the cells. Aborting stops only the watching, and the same call attaches again. */
+export async function runOnQueue(plan: Plan, { queueUrl, ...options }: QueueOptions): Promise<BenchOutcome> {
+  const warn = (message: string): void => options.onEvent?.({ type: "warning", message });
+  const queue = await Queue.open(queueUrl, options.env, warn);
+  try {
+    return await coordinateBench(plan, options, (call) => new Coordinator(queue, call, warn).run());
+  } finally {
+    await queue.close();
+  }
+}
+
+class Coordinator {
+  readonly #queue: Queue;
+  readonly #call: Coordination;
+  readonly #warn: (message: string) => void;
+  readonly #positions: Map<string, number>;
+  /** Each cell's waiting job is replaced only once, so that two coordinators do not take turns for ever. */
+  readonly #queued = new Set<string>();
+  #stillSince = performance.now();
+  #patienceSeconds = PATIENCE_SECONDS;
+
+  constructor(queue: Queue, call: Coordination, warn: (message: string) => void) {
+    this.#queue = queue;
+    this.#call = call;
+    this.#warn = warn;
+    this.#positions = new Map(call.openCells().map((cellKey, position) => [cellKey, position]));
+  }
+
+  async run(): Promise<void> {
+    const { root, callId, signal } = this.#call;
+    while (!signal.aborted) {
+      const began = performance.now();
+      // The queue first: a job is removed after its cell has ended, so one that is missing here has ended or was lost.
+      const standings = await this.#queue.attempt(() => this.#queue.standings(root, callId));
+      const isMoving = await this.#call.look();
+      for (const { cellKey, report } of standings ?? []) {
+        if (report) this.#call.leave(cellKey, report);
+      }
+      if (this.#call.openCells().length === 0) return;
+      const workMs = standings ? performance.now() - began : 0;
+      if (standings) await this.#queue.attempt(() => this.#queueMissing(standings));
+      this.#noteStillness(isMoving || !standings);
+      await pause(Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, workMs * PAUSE_PER_WORK)), signal);
+    }
+  }
+
+  /** A job that waits from an earlier call is replaced, so that this call's budget and limits hold. */
+  async #queueMissing(standings: readonly Standing[]): Promise<void> {
+    const live = new Map(standings.filter(({ state }) => state !== "completed").map((job) => [job.cellKey, job]));
+    const missing = this.#call.openCells().filter((cellKey) => {
+      const job = live.get(cellKey);
+      return !job || (job.state !== "active" && job.callId !== this.#call.callId && !this.#queued.has(cellKey));
+    });
+    for (let start = 0; start < missing.length; start += JOBS_PER_INSERT) {
+      const cellKeys = missing.slice(start, start + JOBS_PER_INSERT);
+      const jobs = cellKeys.map((key) => ({ order: this.#call.orderOf(key), position: this.#positions.get(key) ?? 0 }));
+      const replaced = cellKeys.flatMap((key) => live.get(key)?.id ?? []);
+      await this.#queue.add(this.#call.root, jobs, replaced);
+      for (const cellKey of cellKeys) this.#queued.add(cellKey);
+    }
+  }
+
+  #noteStillness(isMoving: boolean): void {
+    if (isMoving) {
+      this.#stillSince = performance.now();
+      this.#patienceSeconds = PATIENCE_SECONDS;
+    } else if (performance.now() - this.#stillSince >= this.#patienceSeconds * 1000) {
+      this.#warn(
+        `no worker has taken a cell for ${this.#patienceSeconds} s. Start one with astra worker on the database at ` +
+          `${this.#queue.place}. One that is running is busy with other work, or says why in its own output`,
+      );
+      this.#patienceSeconds *= 6;
+    }
+  }
+}

@@ -1,0 +1,122 @@
+// Takes a job whenever it has room. It uses `fetch` and not pg-boss's `work`, which counts room for each queue apart
+// and ends a handler that lost its job: here only the ledger may take a cell away.
+import { randomInt } from "node:crypto";
+import type { BenchEvent, CallOptions } from "@astra/bench";
+import { Crew, type Handling } from "@astra/bench/distributed";
+import { pause } from "./pause.js";
+import { Queue, type TakenJob } from "./queue.js";
+import { Refusals } from "./refusals.js";
+
+const DEFAULT_CONCURRENCY = 4;
+const POLL_MS = 250;
+const HEARTBEAT_MS = 3_000;
+
+/** `place` is the database's host, port and name. */
+export type WorkerEvent = BenchEvent | { type: "ready"; place: string; concurrency: number };
+
+export interface WorkerOptions extends CallOptions {
+  /** Of a PostgreSQL database. */
+  queueUrl: string;
+  /** Cells at once, over all output roots. */
+  concurrency?: number;
+  /** Aborting hands the running cells back, and resolves. */
+  signal: AbortSignal;
+  onEvent?: (event: WorkerEvent) => void;
+}
+
+/** Runs queued cells until it is stopped. Throws `RequestError` if the database cannot be used at the start. */
+export async function runWorker(options: WorkerOptions): Promise<void> {
+  const { queueUrl, concurrency = DEFAULT_CONCURRENCY, signal, onEvent = () => {} } = options;
+  const warn = (message: string): void => onEvent({ type: "warning", message });
+  const queue = await Queue.open(queueUrl, options.env, warn);
+  // Under this name its password is kept from commands and masked in their output.
+  const crew = new Crew({ ...options, env: { ...options.env, ASTRA_QUEUE_URL: queueUrl } });
+  onEvent({ type: "ready", place: queue.place, concurrency });
+  try {
+    await new Worker(queue, crew, new Refusals(warn), signal).run(concurrency);
+  } finally {
+    await Promise.all([crew.close(), queue.close()]);
+  }
+}
+
+class Worker {
+  readonly #queue: Queue;
+  readonly #crew: Crew;
+  readonly #refusals: Refusals;
+  readonly #signal: AbortSignal;
+  readonly #running = new Map<TakenJob, Promise<void>>();
+  #onRoom = (): void => {};
+
+  constructor(queue: Queue, crew: Crew, refusals: Refusals, signal: AbortSignal) {
+    this.#queue = queue;
+    this.#crew = crew;
+    this.#refusals = refusals;
+    this.#signal = signal;
+  }
+
+  async run(concurrency: number): Promise<void> {
+    const heartbeat = setInterval(() => {
+      if (this.#running.size > 0) void this.#queue.attempt(() => this.#queue.keep([...this.#running.keys()]));
+    }, HEARTBEAT_MS);
+    try {
+      while (!this.#signal.aborted) {
+        if (this.#running.size >= concurrency) await this.#room();
+        else if (!(await this.#takeNext())) await pause(POLL_MS, this.#signal);
+        await this.#crew.tidy();
+      }
+    } finally {
+      await Promise.allSettled(this.#running.values());
+      clearInterval(heartbeat);
+    }
+  }
+
+  /** Not a race of the running jobs, which would leave a little memory on a long one for each short one. */
+  #room(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onRoom = resolve;
+    });
+  }
+
+  /** False if there is nothing to take. A job is read before it is taken, so one that is refused is not even touched. */
+  async #takeNext(): Promise<boolean> {
+    const queue = this.#queue;
+    const offers = (await queue.attempt(() => queue.offers(this.#refusals.passedOver()))) ?? [];
+    // By chance, so that output roots share the workers evenly.
+    const offer = offers[randomInt(offers.length || 1)];
+    if (!offer) return false;
+    const preview = await this.#crew.read(offer.data);
+    if (this.#signal.aborted) return false;
+    if (preview.kind === "refused") {
+      this.#refusals.add(offer, preview);
+      return true;
+    }
+    const job = await queue.attempt(() => queue.take(offer.queue, this.#refusals.passedOver()));
+    if (job) await this.#start(job);
+    return job !== undefined;
+  }
+
+  /** The job may be another than the one offered, if someone else was quicker. */
+  async #start(job: TakenJob): Promise<void> {
+    const reading = await this.#crew.read(job.data);
+    if (reading.kind === "refused" || this.#signal.aborted) {
+      if (reading.kind === "refused" && !this.#signal.aborted) this.#refusals.add(job, reading);
+      await this.#settle(job, { kind: "handed_back" });
+      return;
+    }
+    const settled = reading.run().then((handling) => this.#settle(job, handling));
+    const finished = settled.finally(() => {
+      this.#running.delete(job);
+      this.#onRoom();
+    });
+    this.#running.set(job, finished);
+  }
+
+  /** If this fails, the job's heartbeat lapses and it is offered again, which is harmless. */
+  #settle(job: TakenJob, handling: Handling): Promise<void> {
+    return this.#queue.attempt(() => {
+      if (handling.kind === "done") return this.#queue.remove(job);
+      if (handling.kind === "left") return this.#queue.leave(job, handling.report);
+      return this.#queue.putBack(job, handling.kind === "held" ? "soon" : "now");
+    });
+  }
+}
