@@ -68,6 +68,9 @@ function factsOf({ id, status, outcome, worktree, patch, use }: RunReport): stri
 
 function nextStep({ id, status, outcome, worktree }: RunReport): string | null {
   const resume = `astra run --resume ${id}`;
+  if (outcome?.ending.exitStatus === "Interrupted" && outcome.ending.cause === "unknown_cost") {
+    return `To go on once prices are set: ${resume}\nOr with no cost limit: ${resume} --cost 0`;
+  }
   if (status === "failed" || status === "interrupted") return `To go on: ${resume}`;
   if (outcome?.kind === "rejected")
     return `For another round: ${resume} --max-iterations ${(outcome.by?.round ?? 0) + 1}`;

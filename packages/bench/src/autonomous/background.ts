@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { errorCode, RequestError } from "@astra/contract";
 import { type Holder, leaseFolder } from "@astra/ledger";
 import { findSession } from "../sessions.js";
-import { statsOf } from "./ignored.js";
+import { statsOf } from "./files.js";
 import { hasWorkLeft, type RunPlan } from "./plan.js";
 import { makeSessionFolder, prepareRun, saveRun } from "./prepare.js";
 import { runHolder } from "./report.js";

@@ -1,6 +1,8 @@
-import { execFile } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
+import { buffer, text } from "node:stream/consumers";
 import { errorCode } from "@astra/contract";
 
 /** An agent can edit a repository's hooks and settings, and must not get a program run through them. */
@@ -9,17 +11,24 @@ export const NO_HOOKS = ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor
 export type GitAnswer = { ok: true; bytes: Buffer; text: string } | { ok: false; complaint: string };
 
 /** Runs a short git command that leaves the user's repository as it is. */
-export function askGit(dir: string, args: readonly string[], env: NodeJS.ProcessEnv): Promise<GitAnswer> {
-  const options = { env: { ...env, GIT_OPTIONAL_LOCKS: "0" }, encoding: "buffer", maxBuffer: 2 ** 30 } as const;
-  return new Promise((resolve, reject) => {
-    execFile("git", ["-C", dir, ...NO_HOOKS, ...args], options, (error, bytes, stderr) => {
-      // Ctrl-C reaches git too, and that is no answer: it would pass for "not a repository".
-      if (error?.signal) reject(new Error(`git was stopped by ${error.signal}`));
-      else if (errorCode(error) === "ENOENT") resolve({ ok: false, complaint: "git is not on PATH" });
-      else if (error) resolve({ ok: false, complaint: stderr.toString().trim().split("\n")[0] ?? "" });
-      else resolve({ ok: true, bytes, text: bytes.toString().replace(/\n$/, "") });
-    });
+export async function askGit(dir: string, args: readonly string[], env: NodeJS.ProcessEnv): Promise<GitAnswer> {
+  // Detached, so that Ctrl-C at the terminal reaches only Astra, which then stops in good order.
+  const git = spawn("git", ["-C", dir, ...NO_HOOKS, ...args], {
+    env: { ...env, GIT_OPTIONAL_LOCKS: "0" },
+    stdio: ["ignore", "pipe", "pipe"],
+    detached: true,
   });
+  try {
+    await once(git, "spawn");
+  } catch (error) {
+    if (errorCode(error) === "ENOENT") return { ok: false, complaint: "git is not on PATH" };
+    throw error;
+  }
+  const [bytes, complaints] = await Promise.all([buffer(git.stdout), text(git.stderr), once(git, "close")]);
+  // That is no answer: it would pass for "not a repository".
+  if (git.signalCode) throw new Error(`git was stopped by ${git.signalCode}`);
+  if (git.exitCode !== 0) return { ok: false, complaint: complaints.trim().split("\n")[0] ?? "" };
+  return { ok: true, bytes, text: bytes.toString().replace(/\n$/, "") };
 }
 
 export interface Checkout {

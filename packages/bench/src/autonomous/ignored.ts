@@ -1,7 +1,7 @@
 // Dependencies and build output are no part of the work, and are often most of the folder.
-import fs from "node:fs";
 import path from "node:path";
-import { decodeName, systemPath } from "@astra/contract/fs";
+import { decodeName } from "@astra/contract/fs";
+import { entriesOf, foldersAbove } from "./files.js";
 import { askGit } from "./git.js";
 
 /** Where git has no say. */
@@ -40,40 +40,4 @@ async function ignoredByGit(dir: string, env: NodeJS.ProcessEnv): Promise<string
   // Git also lists a folder that merely holds nothing else so far. Such a one has its contents listed too.
   const parents = new Set([".", ...listed.flatMap(foldersAbove)]);
   return listed.filter((file) => !parents.has(file));
-}
-
-/** `a/b/c` lies below `a` and `a/b`. */
-export function foldersAbove(file: string): string[] {
-  return [...file.matchAll(/\//g)].map(({ index }) => file.slice(0, index));
-}
-
-export async function entriesOf(dir: string): Promise<fs.Dirent[]> {
-  return fs.promises.readdir(systemPath(dir), { withFileTypes: true }).catch(() => []);
-}
-
-/** Whether a file or folder is within these bounds. It stops looking as soon as it is not. */
-export async function isWithinSize(
-  top: string,
-  most: { files: number; bytes: number },
-  skip: ReadonlySet<string> = new Set(),
-): Promise<boolean> {
-  const files = [top];
-  let bytes = 0;
-  for (const file of files) {
-    const stats = statsOf(file);
-    if (stats?.isFile()) bytes += stats.size;
-    for (const { name } of stats?.isDirectory() ? await entriesOf(file) : []) {
-      if (name !== ".git" && !skip.has(path.join(file, name))) files.push(path.join(file, name));
-    }
-    if (bytes > most.bytes || files.length > most.files) return false;
-  }
-  return true;
-}
-
-export function statsOf(file: string): fs.Stats | undefined {
-  try {
-    return fs.lstatSync(systemPath(file));
-  } catch {
-    return undefined;
-  }
 }

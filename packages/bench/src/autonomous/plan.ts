@@ -8,8 +8,8 @@ import { gatewaySecrets, readConfig } from "@astra/gateway";
 import { readInstruction } from "@astra/project";
 import { type CommandEnvironment, commandEnvironment } from "../call/environment.js";
 import { findSession, newSessionId } from "../sessions.js";
+import { realOrSame } from "./files.js";
 import { askGit, checkoutOf } from "./git.js";
-import { realOrSame } from "./review-copy.js";
 import { type RunSettings, type SettingFlags, settingsFrom } from "./settings.js";
 import { isFinished, type RunOutcome, readSavedRun, runPaths, type SavedRun } from "./store.js";
 import { planWorktree } from "./worktree.js";
@@ -60,6 +60,7 @@ export async function planRun(request: RunRequest, context: RunContext): Promise
     cwd: own?.cwd ?? folder,
     root: own?.worktree.dir ?? (await rootOf(folder, env)),
     worktree: own?.worktree ?? null,
+    ownFiles: [],
     url: null,
     settings,
   };

@@ -1,12 +1,13 @@
 // All that the machine and the caller must provide, checked before anything is written.
 import fs from "node:fs";
+import path from "node:path";
 import { DamagedJournalError, readSession } from "@astra/agent-core";
 import { errorCode, errorMessage, RequestError } from "@astra/contract";
 import { type Access, readConfig, resolveAccess } from "@astra/gateway";
 import { resolveSandbox } from "@astra/shell-env";
 import { indexSession } from "../sessions.js";
+import { isInside, realOrSame } from "./files.js";
 import { commandsOf, type RunPlan } from "./plan.js";
-import { realOrSame } from "./review-copy.js";
 import { checkWorkSize, hasSnapshot, type Work } from "./snapshot.js";
 import { makePrivateFolder, type RunPaths, runPaths, type SavedRun, writeJson } from "./store.js";
 import type { Sandboxes } from "./workshop.js";
@@ -22,17 +23,19 @@ export interface PreparedRun {
   warnings: string[];
 }
 
-export async function prepareRun(plan: RunPlan, ownFiles: readonly string[] = []): Promise<PreparedRun> {
+export async function prepareRun(plan: RunPlan, logs: readonly string[] = []): Promise<PreparedRun> {
   const { env, home, run } = plan;
   const paths = runPaths(home, run.id);
   const access = resolveAccess({ flagUrl: plan.baseUrl, savedUrl: run.url, env, config: readConfig(env) });
-  const skip = [home, ...ownFiles].map(realOrSame);
+  const among = logs.map(realOrSame).filter((file) => isInside(path.relative(run.root, file)));
+  const ownFiles = [...new Set([...run.ownFiles, ...among])];
+  const skip = [realOrSame(home), ...ownFiles];
   const work = { root: run.root, skip, scratch: paths.scratch, commands: commandsOf(plan) };
   await checkWork(run, paths, work);
   const { sandboxes, warnings } = await sandboxesOf(plan);
   return {
     plan,
-    run: { ...run, url: access.storableUrl },
+    run: { ...run, ownFiles, url: access.storableUrl },
     paths,
     access,
     work,

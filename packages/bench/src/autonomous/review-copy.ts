@@ -3,8 +3,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { errorCode } from "@astra/contract";
 import { copyTree, removeTree, systemPath } from "@astra/contract/fs";
+import { entriesOf, isInside, isWithinSize, realOrSame, statsOf } from "./files.js";
 import { askGit } from "./git.js";
-import { entriesOf, isWithinSize, statsOf } from "./ignored.js";
 import { compareWithStart, treeOptions, type Work } from "./snapshot.js";
 
 const WORTH_COPYING = { files: 2000, bytes: 32 * 1024 ** 2 };
@@ -51,19 +51,6 @@ function retarget(root: string, file: string, target: string): string {
   if (!path.isAbsolute(target) && staysInside) return target;
   const inside = [lexical, realOrSame(lexical)].find((place) => isInside(path.relative(root, place)));
   return inside === undefined ? lexical : path.relative(folder, inside) || ".";
-}
-
-export function isInside(relative: string): boolean {
-  return relative !== ".." && !relative.startsWith("../");
-}
-
-/** As much of the path resolved as exists. */
-export function realOrSame(file: string): string {
-  try {
-    return fs.realpathSync(file);
-  } catch {
-    return path.join(realOrSame(path.dirname(file)), path.basename(file));
-  }
 }
 
 /** The folder itself is real, so that tools can add to it. */

@@ -7,12 +7,13 @@ import { copyTree, hashTree, LITTER, removeTree, type Tree } from "@astra/contra
 import { diffTrees } from "@astra/verifier";
 import * as z from "zod";
 import type { CommandEnvironment } from "../call/environment.js";
-import { foldersAbove, ignoredPaths, isWithinSize, statsOf } from "./ignored.js";
+import { foldersAbove, isWithinSize, statsOf } from "./files.js";
+import { ignoredPaths } from "./ignored.js";
 import { makePrivateFolder, readJson, writeJson } from "./store.js";
 
 const MOST = { files: 500_000, bytes: 8 * 1024 ** 3 };
 
-export const NEVER_COPIED = [".git", ...LITTER];
+const NEVER_COPIED = [".git", ...LITTER];
 
 const entrySchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("file"), path: z.string(), executable: z.boolean(), size: z.int(), digest: z.string() }),

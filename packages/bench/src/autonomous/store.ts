@@ -28,6 +28,8 @@ const savedRunSchema = z.object({
   /** What is reviewed: `cwd`, or the checkout that it is part of. */
   root: z.string(),
   worktree: worktreeSchema.nullable(),
+  /** The logs that its callers have kept in `root`, which are no part of the work. */
+  ownFiles: z.array(z.string()),
   /** Without credentials. */
   url: z.string().nullable(),
   settings: runSettingsSchema,

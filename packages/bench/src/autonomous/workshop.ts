@@ -4,8 +4,9 @@ import type { Workshop } from "@astra/agent-core";
 import { RUN_FILES } from "@astra/contract";
 import { removeTree, writeDurably } from "@astra/contract/fs";
 import { openShell, type Sandbox, type ShellHandle, type ShellOptions } from "@astra/shell-env";
+import { isInside, realOrSame } from "./files.js";
 import { checkoutOf } from "./git.js";
-import { isInside, makeReviewCopy, realOrSame } from "./review-copy.js";
+import { makeReviewCopy } from "./review-copy.js";
 import { currentPatch, type Work } from "./snapshot.js";
 import { makePrivateFolder, type SavedRun } from "./store.js";
 
