@@ -61,12 +61,12 @@ describe("the diff", () => {
     expect(changedIn(site)).toEqual(["word"]);
   });
 
-  test("needs no git", async (context) => {
+  test("needs no git, and no sandbox but for a warning", async (context) => {
     const site = await new RunSite().committed().cast();
     fs.mkdirSync(site.path("bin"));
     for (const name of ["bash", "cat", "ps"]) fs.symlinkSync(needProgram(context, name), site.path("bin", name));
-    const flags = ["--review", "critic", "--sandbox", "none"];
-    expect(await site.begin(flags, { env: { PATH: site.path("bin") } }).ended).toMatchObject({ code: 0 });
+    const result = await site.begin(["--review", "critic", "-q"], { env: { PATH: site.path("bin") } }).ended;
+    expect(result).toMatchObject({ code: 0, stderr: expect.stringContaining("No sandbox starts here") });
     expect(changedIn(site)).toEqual(["word"]);
   });
 
