@@ -8,7 +8,7 @@ const identity = z.union([z.string(), z.number()], { error: "must be a string or
 const flag = z.preprocess((value) => truthOf(value) ?? value, z.boolean({ error: "must be true or false" }).nullish());
 const percentageError = "must be a number from 0 to 100";
 
-const headSchema = z.object(
+export const headSchema = z.object(
   {
     schemaVersion: z.literal([1, "1"], { error: "must be 1" }),
     taskId: identity,
@@ -23,7 +23,7 @@ const headSchema = z.object(
   { error: "must be a JSON object" },
 );
 
-const gradeSchema = z.object({
+export const gradeSchema = z.object({
   score: z.object(
     {
       percentage: z
