@@ -1,4 +1,4 @@
-// npm runs this before it packs or links the repository, or installs it from git, and after a plain `npm install`.
+// npm runs this before it packs or links the repository, or installs it from git.
 import fs from "node:fs";
 import path from "node:path";
 import { installAndBuild, root } from "./toolchain.mjs";
@@ -10,7 +10,6 @@ const isPnpm = env.npm_config_user_agent?.startsWith("pnpm/");
 
 if (!isFirstPassOfGitInstall && !isPnpm) {
   unlinkTemporaryClone();
-  removeNpmsInstall();
   installAndBuild();
 }
 
@@ -24,12 +23,4 @@ function unlinkTemporaryClone() {
   if (!fs.existsSync(installed) || fs.realpathSync(installed) !== fs.realpathSync(root)) return;
   fs.unlinkSync(installed);
   fs.mkdirSync(installed);
-}
-
-/** npm knows neither the workspace nor its lockfile, so what it installed makes way for pnpm's. */
-function removeNpmsInstall() {
-  if (!fs.existsSync(path.join(root, "node_modules/.package-lock.json"))) return;
-  for (const name of ["node_modules", "package-lock.json"]) {
-    fs.rmSync(path.join(root, name), { recursive: true, force: true });
-  }
 }
