@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { hashTree } from "@astra/contract/fs";
 import { commands, needProgram, neverAnswers, runs } from "@astra/testkit";
-import { afterAll, describe, expect, test, vi } from "vitest";
+import { afterAll, describe, expect, test } from "vitest";
 import { initdbName, PASSWORD, startPostgres } from "./cluster-postgres.mjs";
 import { KEY, preload, Site, SOLVE, SOLVED, until, verifier } from "./site.js";
 
@@ -38,7 +38,6 @@ class Cluster extends Site {
   async queue(...flags) {
     const coordinator = this.coordinator(...flags);
     await says(coordinator, "to run");
-    await vi.waitUntil(async () => (await this.sql("SELECT count(*) FROM astra_queue.job")) !== "0", 60_000);
     coordinator.kill("SIGINT");
     return coordinator.ended;
   }
@@ -166,9 +165,8 @@ test("SIGTERM hands a cell back, lost jobs are queued again, and so is a cell to
 test("a budget holds across workers, and the budget of the latest call counts", async (context) => {
   const site = await Cluster.of(context, (request) => ({ ...commands(SOLVE)(request), usage: { cost: 1 } }));
   await site.queue("--repeat", "6", "--budget", "100");
+  await site.queue("--repeat", "6", "--budget", "5");
   const coordinator = site.coordinator("--repeat", "6", "--budget", "5");
-  const replaced = "SELECT count(*) FROM astra_queue.job WHERE data #>> '{call,budgetUsd}' = '5'";
-  await vi.waitUntil(async () => (await site.sql(replaced)) === "6", 60_000);
   site.worker();
   site.worker();
   expect(await coordinator.ended).toMatchObject({ code: 1, stderr: expect.stringContaining("budget of $5 is spent") });
@@ -232,6 +230,24 @@ test("a worker that cannot run the cells as planned says so, and leaves their jo
   ]);
   site.worker();
   expect([(await coordinator.ended).code, site.outcome()]).toEqual([0, SOLVED]);
+});
+
+test("jobs of an output root that was deleted never run in the one made in its place", async (context) => {
+  const gates = [];
+  const script = commands(SOLVE);
+  const site = await Cluster.of(context, (request) =>
+    request.index === 0 ? new Promise((resolve) => gates.push(resolve)) : script(request),
+  );
+  await site.queue("-m", "old", "--repeat", "3");
+  const worker = site.worker();
+  await until(() => gates.length === 1);
+  fs.rmSync(site.root, { recursive: true });
+  const coordinator = site.coordinator("--repeat", "2");
+  await says(coordinator, "to run");
+  gates[0]({ status: 400, message: "bad request" });
+  await says(worker, "was made anew");
+  expect([(await coordinator.ended).code, site.cells().map(({ model }) => model)]).toEqual([0, ["m", "m"]]);
+  expect(site.requests.filter(({ model }) => model === "old")).toHaveLength(1);
 });
 
 describe("secrets", () => {

@@ -19,7 +19,7 @@ export interface QueueOptions extends Omit<CallOptions, "baseUrl"> {
 /** As `runBench`, but workers run the cells. Aborting stops only the watching, and the same call attaches again. */
 export async function runOnQueue(plan: Plan, { queueUrl, ...options }: QueueOptions): Promise<BenchOutcome> {
   const warn = (message: string): void => options.onEvent?.({ type: "warning", message });
-  const queue = await Queue.open(queueUrl, options.env, warn);
+  const queue = await Queue.open(queueUrl, options, warn);
   try {
     return await coordinateBench(plan, options, (call) => new Coordinator(queue, call, warn).run());
   } finally {
@@ -46,7 +46,8 @@ class Coordinator {
 
   async run(): Promise<void> {
     const { root, callId, signal } = this.#call;
-    while (!signal.aborted) {
+    // Even a call that is stopped at once queues its cells.
+    do {
       const began = performance.now();
       // The queue first: a job is removed after its cell has ended, so one that is missing here has ended or was lost.
       const standings = await this.#queue.attempt(() => this.#queue.standings(root, callId));
@@ -59,7 +60,7 @@ class Coordinator {
       if (standings) await this.#queue.attempt(() => this.#queueMissing(standings));
       this.#noteStillness(isMoving || !standings);
       await pause(Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, workMs * PAUSE_PER_WORK)), signal);
-    }
+    } while (!signal.aborted);
   }
 
   /** A job that waits from an earlier call is replaced, so that this call's budget and limits hold. */

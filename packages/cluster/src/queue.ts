@@ -1,16 +1,16 @@
 // All that touches pg-boss. Each output root has a queue of its own, with at most one live job for a cell.
-import net from "node:net";
+import type { CallOptions } from "@astra/bench";
 import { type Order, queueSecrets, type Report, reportSchema } from "@astra/bench/distributed";
 import { errorCode, errorMessage, maskSecrets, RequestError } from "@astra/contract";
 import { sha256 } from "@astra/contract/fs";
 import { PgBoss } from "pg-boss";
 import * as z from "zod";
 import { placeOf } from "./address.js";
+import { Sockets } from "./sockets.js";
 
 /** Apart from any other use of pg-boss in the database. */
 const SCHEMA = "astra_queue";
 const DAY_SECONDS = 86_400;
-const CLOSING_MS = 2_000;
 const QUEUE_SETTINGS = {
   policy: "exclusive",
   /** A job that is not touched for this long is offered again. The cell's lease decides whether it can be taken. */
@@ -53,14 +53,15 @@ export class Queue {
   readonly #boss: PgBoss;
   readonly #secrets: string[];
   readonly #warn: (message: string) => void;
-  readonly #sockets = new Set<net.Socket>();
+  readonly #sockets = new Sockets();
   #isAway = false;
 
   /** Throws `RequestError` if the database cannot be used. */
-  static async open(url: string, env: NodeJS.ProcessEnv, warn: (message: string) => void): Promise<Queue> {
+  static async open(url: string, { env, signal }: CallOptions, warn: (message: string) => void): Promise<Queue> {
     const queue = new Queue(url.trim(), env, warn);
     try {
       await queue.#boss.start();
+      signal?.addEventListener("abort", () => queue.#sockets.hurry(), { once: true });
       return queue;
     } catch (error) {
       await queue.close();
@@ -76,7 +77,7 @@ export class Queue {
     this.#secrets = queueSecrets({ ...env, ASTRA_QUEUE_URL: url }).filter(({ length }) => length >= 8);
     this.#warn = warn;
     // These go through to the driver, so that a server that has gone silent hangs nobody.
-    const driver = { keepAlive: true, query_timeout: 30_000, stream: () => this.#newSocket() };
+    const driver = { keepAlive: true, query_timeout: 30_000, stream: () => this.#sockets.create() };
     this.#boss = new PgBoss({
       ...driver,
       connectionString: url,
@@ -169,21 +170,10 @@ export class Queue {
     if (when === "now") await this.#boss.update(job.queue, undefined, { id: job.id, startAfter: new Date(0) });
   }
 
-  /** The driver leaves a socket open after some failed logins, and waits on one whose server is cut off. */
   async close(): Promise<void> {
-    const dropSockets = (): void => {
-      for (const socket of this.#sockets) socket.destroy();
-    };
-    const impatience = setInterval(dropSockets, CLOSING_MS);
+    this.#sockets.hurry();
     await this.#boss.stop({ graceful: false }).catch(() => {});
-    clearInterval(impatience);
-    dropSockets();
-  }
-
-  #newSocket(): net.Socket {
-    const socket = new net.Socket().once("close", () => this.#sockets.delete(socket));
-    this.#sockets.add(socket);
-    return socket;
+    this.#sockets.dropAll();
   }
 
   async #select<Row>(schema: z.ZodType<Row>, sql: string, values: unknown[]): Promise<Row[]> {

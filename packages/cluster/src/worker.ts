@@ -28,7 +28,7 @@ export interface WorkerOptions extends CallOptions {
 export async function runWorker(options: WorkerOptions): Promise<void> {
   const { queueUrl, concurrency = DEFAULT_CONCURRENCY, signal, onEvent = () => {} } = options;
   const warn = (message: string): void => onEvent({ type: "warning", message });
-  const queue = await Queue.open(queueUrl, options.env, warn);
+  const queue = await Queue.open(queueUrl, options, warn);
   // Under this name its password is kept from commands and masked in their output.
   const crew = new Crew({ ...options, env: { ...options.env, ASTRA_QUEUE_URL: queueUrl } });
   onEvent({ type: "ready", place: queue.place, concurrency });
