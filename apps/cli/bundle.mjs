@@ -8,6 +8,18 @@ import { build } from "esbuild";
 const here = fileURLToPath(new URL(".", import.meta.url));
 const outdir = resolve(process.argv[2] ?? join(here, "dist"));
 
+/** undici's index also loads fetch, WebSocket, caches and mocks, none of which a direct connection uses. */
+const undiciAgentOnly = {
+  name: "undici-agent-only",
+  setup(bundler) {
+    const contents = 'export { default as Agent } from "undici/lib/dispatcher/agent.js";';
+    bundler.onResolve({ filter: /^undici$/ }, ({ importer, resolveDir }) =>
+      importer.endsWith("direct-dispatcher.ts") ? { path: "agent", namespace: "undici", pluginData: resolveDir } : null,
+    );
+    bundler.onLoad({ filter: /./, namespace: "undici" }, ({ pluginData }) => ({ contents, resolveDir: pluginData }));
+  },
+};
+
 rmSync(join(outdir, "chunks"), { recursive: true, force: true });
 const { metafile } = await build({
   absWorkingDir: here,
@@ -23,6 +35,7 @@ const { metafile } = await build({
   minifyWhitespace: true,
   minifySyntax: true,
   metafile: true,
+  plugins: [undiciAgentOnly],
   logLevel: "warning",
   // Bundled CommonJS packages call `require` for Node's own modules.
   banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },

@@ -1,6 +1,6 @@
 import { errorCode } from "@astra/contract";
 import type { Dispatcher } from "undici";
-import { proxiesFor } from "./proxies.js";
+import { type Proxies, proxiesFor } from "./proxies.js";
 import { basicCredentials, endpointPath } from "./urls.js";
 
 const MAX_REPLY_BYTES = 64 * 1024 * 1024;
@@ -44,7 +44,7 @@ export function createTransport(base: URL, apiKey: string | null, env: NodeJS.Pr
   let loading: Promise<Dispatcher> | undefined;
   return {
     async open(): Promise<Send> {
-      loading ??= import("./dispatcher.js").then(({ createDispatcher }) => createDispatcher(proxies));
+      loading ??= createDispatcher(proxies);
       const dispatcher = await loading;
       return (exchange) => {
         const { body, endpoint } = exchange;
@@ -56,6 +56,13 @@ export function createTransport(base: URL, apiKey: string | null, env: NodeJS.Pr
       await (await loading)?.destroy();
     },
   };
+}
+
+async function createDispatcher(proxies: Proxies | null): Promise<Dispatcher> {
+  // The transport keeps its own clock, which may run past undici's 300 s.
+  const options = { headersTimeout: 0, bodyTimeout: 0, connectTimeout: 30_000 };
+  if (proxies) return (await import("./proxy-dispatcher.js")).createProxyDispatcher({ ...options, ...proxies });
+  return (await import("./direct-dispatcher.js")).createDirectDispatcher(options);
 }
 
 export function headerOf(headers: Headers, name: string): string | undefined {
