@@ -133,6 +133,8 @@ test.for([
   ["on a phone", { viewport: { width: 360, height: 700 } }],
 ])("every part is accessible and fits the screen: %s", async ([, options], context) => {
   const { page } = await openReport(context, EVERYTHING, { live: true, page: options });
+  // On a slow machine the page would reload in the middle of the check.
+  await page.getByRole("button", { name: "Pause refreshing" }).click();
   await expectAccessible(page);
   await page.getByRole("link", { name: "redone/v1/m-none/run-01.attempt-1" }).click();
   await heading(page, "redone");

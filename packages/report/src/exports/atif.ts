@@ -11,12 +11,14 @@ export function toAtif({ record, generation, verdict, conditions }: Run, transcr
   if (!transcript.entries.some(({ kind }) => kind === "message")) {
     turns.unshift({ source: "user", message: transcript.task });
   }
+  // Astra's version says nothing about an outside agent's.
+  const version = conditions?.agentCommand === null ? conditions.astraVersion : undefined;
   return {
     schema_version: "ATIF-v1.8",
     session_id: transcript.sessionId ?? record.sessionId ?? record.cellKey,
     agent: {
       name: record.agent,
-      version: conditions?.astraVersion ?? "unknown",
+      version: version ?? "unknown",
       model_name: record.model ?? undefined,
     },
     steps: turns.map((turn, index) => ({ step_id: index + 1, ...turn })),

@@ -64,6 +64,11 @@ test("an agent with no conversation still has a step, and unfit runs are named",
   expect(reasons).toEqual(["the cell is pending", "events.jsonl is damaged: line 1 is not JSON"]);
 });
 
+test("only Astra's own agents carry its version", async () => {
+  const { texts } = await exported("atif", [{}, { agent: "outside", conditions: { agentCommand: "./agent" } }]);
+  expect(texts.map((text) => JSON.parse(text).agent.version)).toEqual(["0.1.0", "unknown"]);
+});
+
 test("a patch applies with git, byte for byte", async () => {
   const patch = Buffer.from(PATCH.replace("+42", "+caf\xe9\r"), "latin1");
   const cells = [{ patch }, { repeat: 2, patch: "" }, { repeat: 3, outcome: "model_error" }];
