@@ -3,10 +3,12 @@ import fs from "node:fs";
 import path from "node:path";
 import { pipeline } from "node:stream/promises";
 import { RUN_FILES } from "@astra/contract";
-import { removeTree, sha256, writeDurably } from "@astra/contract/fs";
+import { removeTree, sha256, syncDirectory, writeDurably } from "@astra/contract/fs";
 import type { Claim } from "@astra/ledger";
 
 const STAGING_PREFIX = ".staging-";
+/** Up to here, one read costs less than setting up a stream. */
+const SMALL_FILE_BYTES = 1024 * 1024;
 
 export const jsonText = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
@@ -50,12 +52,13 @@ export class RunFolder {
   async publish(files: Record<string, string | Uint8Array>): Promise<void> {
     this.#claim.assertHeld();
     const writes = Object.entries(files).map(async ([name, data]) => {
-      await writeDurably(this.path(name), data, { stagingDir: this.staging });
+      await writeDurably(this.path(name), data, { stagingDir: this.staging, sync: "content" });
       this.evidence[name] = sha256(data);
     });
     for (const write of await Promise.allSettled(writes)) {
       if (write.status === "rejected") throw write.reason;
     }
+    await syncDirectory(this.dir);
   }
 
   /** Adds a file that was written in place, such as the journal, to the evidence. */
@@ -78,6 +81,7 @@ export class RunFolder {
 }
 
 export async function hashFile(file: string): Promise<string> {
+  if (fs.statSync(file).size <= SMALL_FILE_BYTES) return sha256(fs.readFileSync(file));
   const hash = createHash("sha256");
   await pipeline(fs.createReadStream(file), hash);
   return hash.digest("hex");

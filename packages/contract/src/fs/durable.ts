@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { promisify } from "node:util";
@@ -10,8 +10,11 @@ export interface WriteOptions {
   mode?: number;
   /** Where the temporary file goes: on the same file system. Removing that folder makes the write fail. */
   stagingDir?: string;
-  /** False skips the syncs, for a file that can be made again. Readers still see it whole or not at all. */
-  sync?: boolean;
+  /**
+   * False skips the syncs, for a file that can be made again. Readers still see it whole or not at all.
+   * `content` leaves it to the caller to sync the folder, once for several files.
+   */
+  sync?: boolean | "content";
 }
 
 /** Replaces `file`, whole or not at all, and returns once that would survive a power cut. */
@@ -57,7 +60,7 @@ async function publish(
   { mode, stagingDir = path.dirname(file), sync = true }: WriteOptions,
   place: (temporary: string, file: string) => void,
 ): Promise<void> {
-  const temporary = path.join(stagingDir, `.tmp-${randomBytes(8).toString("hex")}`);
+  const temporary = path.join(stagingDir, `.tmp-${randomUUID()}`);
   const descriptor = fs.openSync(temporary, "wx", mode);
   try {
     try {
@@ -71,5 +74,5 @@ async function publish(
     fs.rmSync(temporary, { force: true });
     throw error;
   }
-  if (sync) await syncDirectory(path.dirname(file));
+  if (sync === true) await syncDirectory(path.dirname(file));
 }
