@@ -208,6 +208,15 @@ describe("the matrix", () => {
     expect(site.cells().map(({ runPath }) => runPath)).toEqual(["chore/v1/m-none/run-01", "chore/v2/m-none/run-01"]);
   });
 
+  test("a setup_command can be mended until an agent has worked after it", async () => {
+    const site = await new Site().serve(commands(SOLVE));
+    const codes = [];
+    for (const command of ["exit 1", "true", "echo again"]) {
+      codes.push((await site.project({ toml: `setup_command = "${command}"` }).bench()).code);
+    }
+    expect([codes, site.outcome()]).toEqual([[1, 0, 2], SOLVED]);
+  });
+
   test("cells run under other limits than their neighbours get a warning", async () => {
     const site = await new Site().project().serve(submits);
     await site.bench();
@@ -225,6 +234,19 @@ describe("ad-hoc runs", () => {
     expect(site.cells().map((cell) => fs.readdirSync(cell.file("workspace")).sort())).toEqual(
       Array(2).fill(["a.txt", "task.md"]),
     );
+  });
+
+  test("a folder that is in use, such as by a log, is copied as it is, and one that is gone is not redone", async () => {
+    const site = new Site().write({ "src/task.md": "Go.\n" });
+    await site.serve(({ index }) => site.write({ "src/log": `${index}` }) && submits());
+    site.root = site.path("bench");
+    expect(await site.astra("-m", "m", "-p", "src", "--repeat", "2", "-j", "1")).toMatchObject({
+      code: 0,
+      stderr: expect.stringMatching(/warning: .*src changed/),
+    });
+    expect(site.cells()[1].text("workspace/log")).toBe("0");
+    fs.rmSync(site.path("src"), { recursive: true });
+    expect([(await site.astra("bench", "--redo", site.cell.file())).code, site.cell.status]).toEqual([2, "completed"]);
   });
 });
 

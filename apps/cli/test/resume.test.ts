@@ -258,6 +258,17 @@ describe("damage", () => {
     expect([(await site.bench("--redo", RUN)).code, site.outcome()]).toEqual([0, SOLVED]);
   });
 
+  test("a journal that was cut back at a line's end does not buy its replies again", async () => {
+    const site = await new Site().project().serve(() => ({ ...runs("echo once >> log"), usage: { cost: 1 } }));
+    await site.bench("--budget", "1");
+    const whole = site.cell.text("events.jsonl");
+    fs.writeFileSync(journal(site), whole.slice(0, whole.lastIndexOf("\n", whole.indexOf('"type":"reply"')) + 1));
+    expect(await site.bench()).toMatchObject({ code: 1, stderr: expect.stringMatching(`${RUN}.*has lost replies`) });
+    expect([site.cell.failureOwner, site.cell.spentUsd, site.requests.length]).toEqual(["infrastructure", 1, 1]);
+    fs.writeFileSync(journal(site), whole);
+    expect([(await site.bench("--steps", "2")).code, site.metrics()[0].cost_usd]).toEqual([0, "2"]);
+  });
+
   test("a read-only root names the run and changes nothing", async () => {
     const site = await stoppedAfterOneStep();
     const env = { FAULT: "EROFS", FAULT_AT: "1", FAULT_DIR: site.root };

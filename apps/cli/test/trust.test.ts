@@ -1,9 +1,9 @@
 // check, regrade, audit and export: the commands that stand behind a published number.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import { commands, runs } from "@astra/testkit";
+import { commands, neverAnswers, runs } from "@astra/testkit";
 import { describe, expect, test } from "vitest";
-import { Site, SOLVE, SOLVED, verifier } from "./site.js";
+import { Site, SOLVE, SOLVED, until, verifier } from "./site.js";
 
 const grading = (more) => ({ "verifier/run_verifier.py": verifier(more) });
 
@@ -24,6 +24,7 @@ describe("check", () => {
       unverified: { "verifier/run_verifier.py": null },
       "leaked-verifier": { "app/tools/grade.py": verifier() },
       "leaked-solution": { "app/.state.bak": "done\n" },
+      "leaked-script": { "solution/state": null, "solution/solve.sh": SOLVE, "app/solve.sh": SOLVE },
       "leaked-history": {},
       "leaked-link": {},
     };
@@ -47,6 +48,7 @@ describe("check", () => {
       unverified: expect.stringContaining("no verifier"),
       "leaked-verifier": expect.stringContaining("app/tools/grade.py is a copy of verifier/run_verifier.py"),
       "leaked-solution": expect.stringContaining("app/.state.bak is a copy of solution/state"),
+      "leaked-script": expect.stringContaining("app/solve.sh is a copy of solution/solve.sh"),
       "leaked-history": expect.stringContaining("git history holds solution/state"),
       "leaked-link": expect.stringContaining("app/peek is a link to solution"),
     });
@@ -83,6 +85,23 @@ describe("regrade", () => {
     expect(fs.readFileSync(`${site.root}/${site.cell.earlierGrades[0].path}/result.json`, "utf8")).toBe(earlier);
     expect(site.cell.json("project.json").hashes).toEqual(site.cell.inputs);
     expect([(await site.bench("--repeat", "2")).code, (await site.astra("audit", site.root)).code]).toEqual([0, 0]);
+  });
+
+  test("leaves a killed run to be taken over, and the audit finds no fault with it", async () => {
+    const script = commands("true", SOLVE);
+    const site = await new Site().project().serve((request) => {
+      if (request.index === 0) return { status: 503, message: "down" };
+      return request.index === 2 ? neverAnswers() : script(request);
+    });
+    await site.bench("--max-retries", "0");
+    const child = site.start(site.benchArgs());
+    await until(() => site.requests.length === 3);
+    child.kill("SIGKILL");
+    await child.ended;
+
+    expect((await regrade(site.project({ files: grading("pass") }))).code).toBe(0);
+    expect([(await site.astra("audit", site.root)).code, site.metrics()]).toEqual([0, []]);
+    expect([(await site.bench()).code, site.outcome(), site.requests.length]).toEqual([0, SOLVED, 5]);
   });
 
   test("grades unsubmitted work once the project asks for it, and refuses a changed instruction", async () => {

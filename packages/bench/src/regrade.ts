@@ -119,17 +119,18 @@ function readGrade(resultFile: string): Grade {
 
 /** A run with no candidate yet will meet the new verifier when it gets there. */
 async function adoptVerifier(call: Call, { cell, record }: Job): Promise<void> {
-  const { inputs } = cell.task;
+  const { verifier } = cell.task.inputs;
   try {
     const taken = await call.ledger.claim(record.cellKey, {
-      decide: ({ status, resultPath, failureOwner, error, candidateSha256, inputs: before }) =>
-        candidateSha256 === null && before?.verifier !== inputs.verifier
-          ? { status, resultPath, failureOwner, error, inputs }
+      decide: ({ status, resultPath, failureOwner, error, candidateSha256, inputs }) =>
+        candidateSha256 === null && inputs && inputs.verifier !== verifier
+          ? { status, resultPath, failureOwner, error, inputs: { ...inputs, verifier } }
           : null,
     });
     if (taken.kind !== "claimed") return;
     for (const { id } of taken.claim.abandoned) await cleanUpAfter(id);
-    await taken.claim.release();
+    // A killed run stays abandoned. Releasing it would vouch for the files and the cost of an earlier stretch.
+    if (taken.claim.record.status !== "generating") await taken.claim.release();
   } catch (error) {
     call.warn(`${record.runPath} still names the earlier verifier: ${errorMessage(error)}`);
   }

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { openSession, type Session } from "@astra/agent-core";
-import { type Ending, errorMessage, generationStatusOf, RUN_FILES } from "@astra/contract";
+import { type CellRecord, type Ending, errorMessage, generationStatusOf, RUN_FILES } from "@astra/contract";
 import type { Tree } from "@astra/contract/fs";
 import { freezeCandidate } from "@astra/verifier";
 import { agentOf } from "../agents/index.js";
@@ -14,6 +14,7 @@ import { savedRunOf } from "./saved-run.js";
 import { patchOf, seedWorkspace } from "./workspace.js";
 
 const TITLE_LENGTH = 80;
+const LOST = "is missing or empty, although the run has begun";
 
 /** Takes the run from wherever its journal stands to a frozen candidate, or as far as it gets, and records that. */
 export async function generate(run: CellRun): Promise<Generated> {
@@ -37,17 +38,21 @@ export async function generate(run: CellRun): Promise<Generated> {
 /** The header is written before the workspace exists, so a workspace with no header has lost its journal. */
 function openJournal({ claim, folder }: CellRun): Session {
   const file = folder.path(RUN_FILES.journal);
-  const lost = (): Error => new Error(`the journal ${file} is missing or empty, although the run has begun`);
   const hasBegun =
     fs.existsSync(folder.workspace) || claim.record.spentUsd > 0 || RUN_FILES.trajectory in folder.evidence;
-  if (hasBegun && !fs.existsSync(file)) throw lost();
+  if (hasBegun && !fs.existsSync(file)) throw new Error(`the journal ${file} ${LOST}`);
   const session = openSession(file, { guard: () => claim.assertHeld() });
-  const { header } = session.state;
-  if (header ? header.id === claim.record.sessionId : !hasBegun) return session;
+  const problem = session.state.header ? mismatchOf(session, claim.record) : hasBegun ? LOST : null;
+  if (problem === null) return session;
   session.close().catch(() => {});
-  throw header
-    ? new Error(`the journal ${file} belongs to session ${header.id}, which the ledger does not know`)
-    : lost();
+  throw new Error(`the journal ${file} ${problem}`);
+}
+
+/** How a journal that reads well still differs from the one that the ledger knows. */
+function mismatchOf({ state }: Session, { sessionId, spentUsd }: CellRecord): string | null {
+  if (state.header?.id !== sessionId) return `belongs to session ${state.header?.id}, which the ledger does not know`;
+  if (state.spentUsd >= spentUsd) return null;
+  return `has lost replies: it holds $${state.spentUsd} of the $${spentUsd} that the run has spent`;
 }
 
 async function workAndFreeze(run: CellRun, session: Session): Promise<{ ending: Ending; frozen: Frozen | null }> {

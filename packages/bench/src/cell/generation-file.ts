@@ -24,6 +24,8 @@ export interface Generated {
   ending: Ending | null;
   /** The known part of the cost. */
   spentUsd: number;
+  /** The run stopped before its agent could start. */
+  stoppedInSetup?: boolean;
 }
 
 /** For a run whose journal cannot be read: no count is known, and the cost least of all. */
@@ -50,7 +52,8 @@ export async function recordGeneration(
   });
   await folder.vouchFor(RUN_FILES.journal);
   await folder.vouchFor(RUN_FILES.agentLog);
-  return { generation, ending, spentUsd: state?.spentUsd ?? claim.record.spentUsd };
+  const stoppedInSetup = state?.segments.length === 0;
+  return { generation, ending, spentUsd: state?.spentUsd ?? claim.record.spentUsd, stoppedInSetup };
 }
 
 /** What was recorded when the candidate was frozen. If the ledger does not vouch for it, that is the run's error. */

@@ -1,6 +1,14 @@
-import { cellStatusOf, RUN_FILES, type RunResult, runResultSchema, type Verdict } from "@astra/contract";
+import {
+  cellStatusOf,
+  type InputHashes,
+  RUN_FILES,
+  type RunResult,
+  runResultSchema,
+  type Verdict,
+} from "@astra/contract";
 import { runMetricsCsv } from "@astra/report";
 import { identityOf } from "../plan/find-run.js";
+import { UNUSED_INPUT } from "../plan/task.js";
 import type { CellRun } from "./cell-run.js";
 import type { Generated } from "./generation-file.js";
 import { jsonText } from "./run-folder.js";
@@ -20,7 +28,7 @@ export function withoutGrade(evidence: Record<string, string>): Record<string, s
 /** Writes the result, and then the record that vouches for it. */
 export async function recordResult(
   run: CellRun,
-  { generation, spentUsd }: Generated,
+  { generation, spentUsd, stoppedInSetup }: Generated,
   verdict: Verdict,
 ): Promise<RunResult> {
   const { claim, folder } = run;
@@ -50,14 +58,14 @@ export async function recordResult(
     [RUN_FILES.metrics]: runMetricsCsv({ ...claim.record, ...ended }, result),
   });
   await folder.close();
-  await claim.release({ ...ended, evidence: folder.evidence });
+  await claim.release({ ...ended, evidence: folder.evidence, inputs: inputsUsed(run, stoppedInSetup) });
   return result;
 }
 
 /** Lets go of a cell that has no result yet, for a later call to go on with. */
 export async function recordInterruption(
   run: CellRun,
-  { generation, spentUsd }: Generated,
+  { generation, spentUsd, stoppedInSetup }: Generated,
   error: string,
 ): Promise<void> {
   const { claim, folder } = run;
@@ -73,5 +81,11 @@ export async function recordInterruption(
     .publish({ [RUN_FILES.metrics]: runMetricsCsv({ ...claim.record, ...stopped }, generation) })
     .catch(() => {});
   await folder.close();
-  await claim.release({ ...stopped, evidence: folder.evidence });
+  await claim.release({ ...stopped, evidence: folder.evidence, inputs: inputsUsed(run, stoppedInSetup) });
+}
+
+/** A `setup_command` that failed or hung can be mended without a new version, since no agent worked after it. */
+function inputsUsed({ claim }: CellRun, stoppedInSetup = false): InputHashes | null {
+  const { inputs } = claim.record;
+  return inputs && stoppedInSetup ? { ...inputs, setup: UNUSED_INPUT } : inputs;
 }

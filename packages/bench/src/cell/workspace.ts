@@ -18,13 +18,15 @@ const leftOutOf = ({ exclude, skip }: Project): { exclude: string[]; skip: reado
 /** Gives the run a fresh copy of the task's workspace, and returns what that holds. */
 export async function seedWorkspace(run: CellRun): Promise<Tree> {
   const { folder, signal } = run;
-  const { project, inputs } = run.cell.task;
+  const { project, inputs, origin } = run.cell.task;
   const copy = path.join(folder.staging, "seed");
   const tree = await copyTree(sourceOf(project), copy, { ...leftOutOf(project), signal });
   if (tree.sha256 !== inputs.workspace) {
-    throw new Error(
-      `the task's workspace ${project.workspaceDir ?? ""} changed after its runs were planned. Undo the change`,
-    );
+    if (project.workspaceDir === null) throw new Error(`the task's workspace ${origin.dir} is gone. Restore it`);
+    const changed = `the task's workspace ${project.workspaceDir} changed after its runs were planned`;
+    if (origin.kind === "project") throw new Error(`${changed}. Undo the change`);
+    // An ad-hoc task has no grades to compare, and its folder is a live one: this call's own log may be growing there.
+    run.call.warn(`${changed}, so each run gets it as it is at its start`);
   }
   run.claim.assertHeld();
   folder.discard(RUN_FILES.workspace);
@@ -38,7 +40,7 @@ export async function patchOf(run: CellRun, seeded: Tree | null, candidate: Tree
   const { signal } = run;
   try {
     const tree = seeded ?? (await hashTree(sourceOf(project), { ...leftOutOf(project), signal }));
-    if (tree.sha256 !== inputs.workspace) throw new Error("the folder that it started from has changed");
+    if (!seeded && tree.sha256 !== inputs.workspace) throw new Error("the folder that it started from has changed");
     return await diffTrees(
       { dir: sourceOf(project), tree },
       { dir: run.folder.workspace, tree: candidate },

@@ -18,7 +18,10 @@ export async function findLeaks({ dir, workspaceDir, solutionDir, exclude, skip 
   const digestAt = new Map(visible.map((file) => [file.path, file.digest]));
   const verifierDir = real(path.join(dir, "verifier"));
   // A solution may be a whole copy of the workspace. The files that it leaves as they were give nothing away.
-  const solving = (await filesOf(solutionDir)).filter((file) => digestAt.get(file.path) !== file.digest);
+  // Its script is never one of those: it is run, not copied over the workspace.
+  const solving = (await filesOf(solutionDir)).filter(
+    (file) => file.path === "solve.sh" || digestAt.get(file.path) !== file.digest,
+  );
   const hidden = [...(await filesOf(verifierDir)), ...solving];
   const hiddenByDigest = new Map(hidden.map((file) => [file.digest, file.fullPath]));
   const name = (file: string): string => path.relative(dir, file);

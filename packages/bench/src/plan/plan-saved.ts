@@ -35,6 +35,10 @@ export async function planRedo(
   const records = await openLedger(root).records();
   const planOne = async (record: CellRecord): Promise<Plan> => {
     const { task, plan } = await planSaved(root, record, request);
+    const { dir } = task.origin;
+    if (dir !== null && !fs.existsSync(dir)) {
+      throw new RequestError(`--redo: ${record.runPath} started from a copy of ${dir}, which is gone. Restore it`);
+    }
     return { ...plan, cells: [{ ...identityOf(record), task, redo: true }] };
   };
   const head = findRun(root, records, first);

@@ -36,8 +36,12 @@ const INPUT_NAMES: Record<keyof InputHashes, string> = {
   extensions: "extensions",
 };
 
+/** In a record, stands for the hash of an input that nothing of the run rests on, and that may still change. */
+export const UNUSED_INPUT = "0".repeat(64);
+
 export function changedInputs(now: InputHashes, before: InputHashes): (keyof InputHashes)[] {
-  return (Object.keys(INPUT_NAMES) as (keyof InputHashes)[]).filter((name) => now[name] !== before[name]);
+  const names = Object.keys(INPUT_NAMES) as (keyof InputHashes)[];
+  return names.filter((name) => now[name] !== before[name] && before[name] !== UNUSED_INPUT);
 }
 
 export const taskKey = (id: string, version: number): string => `${version}/${id}`;
