@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { Socket } from "node:net";
 import type { CommandOptions, CommandResult } from "@astra/contract";
 import { type Capture, captureOutput } from "./capture.js";
 import type { Helper } from "./helper.js";
@@ -25,6 +26,11 @@ export class RunningCommand {
   readonly attempt: Promise<Attempt>;
   readonly #helper: Helper;
   readonly #capture: Capture;
+  // Output rarely ends in a record separator, so looking for the key holds none back.
+  readonly #key = `\x1e${randomUUID()}`;
+  /** "due" from when the helper holds the command's pipe until that is being read. */
+  #pipe: Socket | "due" | undefined;
+  #helperWaits = false;
   #resolve: (attempt: Attempt) => void = () => {};
   #state: "sent" | "started" | "over" = "sent";
   #pid: number | undefined;
@@ -58,22 +64,30 @@ export class RunningCommand {
   }
 
   #send(command: string): void {
-    // Output rarely ends in a record separator, so looking for the key holds none back.
-    const key = `\x1e${randomUUID()}`;
     // Bash cannot hold a NUL, and skips those in a script too.
     const text = command.replaceAll("\0", "") || ":";
-    this.#helper.onData = readRecords(
-      key,
+    this.#helper.onData = this.#newReader();
+    this.#helper.onGone = (): void => this.#finish(KILLED, this.#pid);
+    this.#helper.send(`${this.#helper.tap ? "tap" : "run"} ${this.#key} ${Buffer.byteLength(text)}\n${text}`);
+  }
+
+  #newReader(): (chunk: Buffer) => void {
+    return readRecords(
+      this.#key,
       (data) => this.#state === "started" && this.#capture.write(data),
       (word, value) => this.#state !== "over" && this.#onRecord(word, value),
     );
-    this.#helper.onGone = (): void => this.#finish(KILLED, this.#pid);
-    this.#helper.send(`run ${key} ${Buffer.byteLength(text)}\n${text}`);
+  }
+
+  #readPipe(): void {
+    this.#pipe = this.#helper.tap?.read(this.#newReader()) ?? "due";
   }
 
   #onRecord(word: string, value: number): void {
     if (word === "start") this.#state = "started";
-    if (word === "pid" && value > 1) {
+    if (word === "waiting") this.#helperWaits = true;
+    if (word === "waiting" || word === "piped") this.#readPipe();
+    if ((word === "waiting" || word === "pid") && value > 1) {
       this.#pid = value;
       if (this.#stoppedAs) this.stop(this.#stoppedAs);
     }
@@ -82,7 +96,7 @@ export class RunningCommand {
   }
 
   #release(exitCode: number): void {
-    // By then the relay has mostly ended by itself, which spares the helper a fork.
+    // By then the pipe has mostly lost its last writer, which spares the helper a fork.
     this.#helper.sendSoon("release\n");
     this.#finish(exitCode);
   }
@@ -90,6 +104,7 @@ export class RunningCommand {
   #finish(exitCode: number, orphan?: number): void {
     const ran = this.#state === "started" || this.#stoppedAs !== undefined;
     this.#state = "over";
+    if (this.#pipe !== "due") this.#pipe?.destroy();
     this.#helper.onData = undefined;
     this.#helper.onGone = undefined;
     const ending = this.#stoppedAs ?? "exited";
@@ -108,18 +123,23 @@ export class RunningCommand {
 
   /** A command can kill or stop the processes that report on it, and then no result would ever come. */
   #check(): void {
+    if (this.#pipe === "due") this.#readPipe();
     if (this.#stoppedAs && ++this.#checksSinceStop > CHECKS_AFTER_KILL) {
       this.#helper.kill();
     } else if (this.#checksSinceGone !== undefined && ++this.#checksSinceGone >= CHECKS_AFTER_GONE) {
       this.#killGroup();
       this.#release(KILLED);
+    } else if (this.#helperWaits) {
+      // Bash can miss a signal that comes just as it starts to wait.
+      if (this.#stoppedAs) this.#killGroup();
     } else if (this.#state === "started") {
       this.#helper.send("check\n");
     }
   }
 
   #killGroup(): void {
-    if (this.#pid !== undefined) this.#helper.send(`kill ${this.#pid}\n`);
+    if (this.#helperWaits) this.#helper.tap?.killJob();
+    else if (this.#pid !== undefined) this.#helper.send(`kill ${this.#pid}\n`);
   }
 
   #timeOutAfter(ms: number): void {

@@ -6,17 +6,22 @@ import path from "node:path";
  *
  * Requests are lines:
  *   run KEY BYTES   followed by the command
+ *   tap KEY BYTES   the same, but Astra reads the command's pipe itself, as the helper's descriptor 4
  *   check           revive the command's relay, and say if its runner is gone
  *   kill PID        kill the command's process group
  *   release         the result has arrived: throw away what background processes write from now on
  *
- * Each command writes to a pipe of its own, which a `cat` relays. Records (`KEY WORD NUMBER\n`) travel among that
- * output, so the last one comes after all that the command wrote. KEY is random, and no command is ever shown it.
+ * Each command writes to a pipe of its own, which a `cat` relays unless Astra taps it. Records (`KEY WORD NUMBER\n`)
+ * travel among that output, so the last one comes after all that the command wrote. KEY is random, and no command is
+ * ever shown it.
  */
 export const HELPER_SCRIPT = String.raw`
 _astra_cwd=$1
 _astra_cat=/bin/cat; [ -x /bin/cat ] || _astra_cat=cat
 _astra_exactly=-N; [ "$BASH_VERSINFO" -gt 4 ] || _astra_exactly=-n
+# Lengths are in bytes. Setting this for each read instead would load the user's locale again each time.
+_astra_has_locale=${"$"}{LC_ALL+yes} _astra_locale=$LC_ALL
+LC_ALL=C
 
 _astra_record() { printf '%s %s %s\n' "$_astra_key" "$1" "$2"; }
 
@@ -30,8 +35,12 @@ fi
 
 # The text stays off the command line, where it would be limited in size and "pkill -f" would match its own shell.
 _astra_bash() {
+  # Opened anew, so that a command that makes its output non-blocking cannot have the last record dropped.
+  exec >/dev/fd/1
+  exec 2>&1 4<&- 5>&-
   cd -- "$_astra_cwd" || exit
   unset OLDPWD
+  [ -z "$_astra_has_locale" ] || LC_ALL=$_astra_locale
   if [ "$_astra_bytes" -lt 32768 ]; then
     export ASTRA_COMMAND="$_astra_text"
     _astra_exec -c 'export -n ASTRA_COMMAND; eval -- "$ASTRA_COMMAND"' bash
@@ -44,14 +53,40 @@ _astra_bash() {
 _astra_runner() {
   exec </dev/null 2>/dev/null
   set -m
-  _astra_bash 2>&1 &
+  _astra_bash &
   set +m
   _astra_record pid $!
   wait $!
   _astra_record exit $?
 }
 
+# No command can kill or stop a sandbox's process 1, so that needs no runner. While it waits, only a signal reaches it.
+# A signal can cost bash the exit code, so none is sent but to kill.
+_astra_run_and_wait() {
+  exec 4<<<''; read -r -u 4 _astra_a
+  exec 5>/dev/fd/4
+  set -m
+  _astra_bash </dev/null >&5 &
+  set +m
+  _astra_job=$!
+  trap 'kill -KILL -- -$_astra_job; wait $_astra_job' USR2
+  _astra_record waiting $_astra_job
+  wait $_astra_job
+  _astra_record exit $? >&5
+  trap - USR2
+  exec 5>&-
+}
+
 _astra_start_relay() { LC_ALL=C "$_astra_cat" <&4 4<&- & _astra_relay=$!; }
+
+# A relay ends by itself once the pipe has no writer. Without one, such a pipe is ready and has nothing to read.
+_astra_is_still_written() {
+  if [ -n "$_astra_relay" ]; then
+    kill -KILL $_astra_relay && { wait $_astra_relay; true; }
+  else
+    ! read -t 0 -u 4 || read -r -d '' -n 1 -u 4 _astra_a
+  fi
+}
 
 # A descriptor that Astra inherited would lead out of a sandbox.
 for _astra_a in /dev/fd/*; do
@@ -59,26 +94,30 @@ for _astra_a in /dev/fd/*; do
   case $_astra_a in [012] | *[!0-9]*) ;; *) eval "exec $_astra_a>&-" ;; esac
 done
 
-printf 'ready\n'
 exec 2>/dev/null
+# From bash 5.1 a here-string is a pipe. Astra taps only a helper whose pipe it can open now.
+case $BASH_VERSION in [1-4].* | 5.0.*) ;; *) exec 4<<<'' ;; esac
+printf 'ready\n'
 while read -r _astra_verb _astra_a _astra_bytes; do
   case $_astra_verb in
-  run)
-    _astra_key=$_astra_a
-    LC_ALL=C IFS= read -r -d '' $_astra_exactly "$_astra_bytes" _astra_text || break
+  run | tap)
+    _astra_key=$_astra_a _astra_relay=
+    IFS= read -r -d '' $_astra_exactly "$_astra_bytes" _astra_text || break
     _astra_record start 0
-    exec 4< <(_astra_runner)
-    _astra_parent=$! _astra_text=
-    _astra_start_relay ;;
+    if [ "$_astra_verb $$" = "tap 1" ]; then
+      _astra_run_and_wait
+    else
+      exec 4< <(_astra_runner)
+      _astra_parent=$!
+      if [ "$_astra_verb" = tap ]; then _astra_record piped 0; else _astra_start_relay; fi
+    fi
+    _astra_text= ;;
   check)
-    kill -CONT $_astra_relay || _astra_start_relay
+    [ -z "$_astra_relay" ] || kill -CONT $_astra_relay || _astra_start_relay
     kill -CONT $_astra_parent || _astra_record gone 0 ;;
   kill) kill -KILL -- "-$_astra_a" ;;
   release)
-    if kill -KILL $_astra_relay; then
-      wait $_astra_relay
-      "$_astra_cat" <&4 4<&- >/dev/null &
-    fi
+    if _astra_is_still_written; then "$_astra_cat" <&4 4<&- >/dev/null & fi
     exec 4<&- ;;
   esac
 done

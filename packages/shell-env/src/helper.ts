@@ -2,6 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { type HostPid, Tap } from "./tap.js";
 
 export interface Launch {
   program: string;
@@ -22,6 +23,8 @@ export class Helper {
   readonly gone: Promise<void>;
   /** What it wrote to descriptor 3, once that is closed. */
   readonly info: Promise<string>;
+  /** Set by `tryTap`. Without one, all goes through the helper's standard input and output. */
+  tap: Tap | undefined;
   onData: ((chunk: Buffer) => void) | undefined;
   onGone: (() => void) | undefined;
   readonly #child: ChildProcessWithoutNullStreams;
@@ -64,6 +67,11 @@ export class Helper {
 
   get exitedCleanly(): boolean {
     return this.#child.exitCode === 0;
+  }
+
+  async tryTap(pid: HostPid | Promise<HostPid>): Promise<void> {
+    await this.ready;
+    this.tap = Tap.probe(await pid);
   }
 
   send(request: string): void {

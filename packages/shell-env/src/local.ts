@@ -15,7 +15,11 @@ export function localBackend({ cwd, env, variables, tag }: ShellOptions): Backen
     env: { ...withoutBashControls(env), ...variables, ...markVariable(mark) },
   };
   return {
-    start: async (): Promise<Helper> => new Helper(launch),
+    async start(): Promise<Helper> {
+      const helper = new Helper(launch);
+      await helper.tryTap(() => helper.pid);
+      return helper;
+    },
     endOrphan: (group: number): void => killQuietly(-group),
     async end(helper: Helper | undefined): Promise<void> {
       try {

@@ -117,13 +117,27 @@ export function conformance(kind: Kind): void {
   test("a command that kills its group or its parent gets a result, and the shell goes on", async (context) => {
     const shell = await open(context);
     expect(await shell.run("echo a; kill 0")).toEqual({ ending: "exited", exitCode: 143, output: "a\n" });
-    expect(await shell.run("echo b; kill -9 $PPID; sleep 50")).toEqual({
+    // A parent that is a sandbox's process 1 cannot be killed.
+    expect(await shell.run("echo b; kill -9 $PPID; [ $PPID = 1 ] && exit 137; sleep 50")).toEqual({
       ending: "exited",
       exitCode: 137,
       output: "b\n",
     });
     expect((await shell.run("kill -STOP $PPID; exit 4")).exitCode).toBe(4);
+    expect((await shell.run("kill -INT $$")).exitCode).toBe(130);
     expect(await shell.output("echo fine")).toBe("fine\n");
+  });
+
+  test("a command that leaves its pipe full and non-blocking keeps its exit code", async (context) => {
+    const shell = await open(context);
+    const flood = `const { writeSync } = require("fs"); new (require("net").Socket)({ fd: 1, readable: false });
+      writeSync(1, "x");
+      setTimeout(() => { for (;;) try { writeSync(1, "x".repeat(4096)); } catch { process.kill(process.pid, 9); } }, 50);`;
+    const stall = () => void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200);
+    expect(
+      (await shell.run(`"${process.execPath}" -e '${flood}' & exec >&- 2>&-; wait; exit 5`, { onOutput: stall }))
+        .exitCode,
+    ).toBe(5);
   });
 
   test("a missing workspace fails the command, not the shell", async (context) => {

@@ -16,6 +16,7 @@ import { markVariable, newMark } from "../processes/marks.js";
 import { watchProcess } from "../processes/proc-table.js";
 import { END_WITHIN_MS } from "../processes/sweep.js";
 import { findBash, findProgram } from "../programs.js";
+import type { HostPid } from "../tap.js";
 import { HOLDER_ARGUMENTS, tunnel } from "../tunnel.js";
 import { accessRules, hiddenPaths, writablePaths } from "../view/access.js";
 import { realPath } from "../view/paths.js";
@@ -83,11 +84,13 @@ function userArguments({ userNamespace }: Bubblewrap): string[] {
 }
 
 function backend(launch: Launch): Backend {
-  const inits: Promise<() => boolean>[] = [];
+  const inits: Promise<HostPid>[] = [];
   return {
     async start(): Promise<Helper> {
       const helper = new Helper(launch);
-      inits.push(initOf(helper).then((pid) => watchProcess(pid)));
+      const init = initOf(helper).then(watchProcess);
+      inits.push(init);
+      await helper.tryTap(init);
       return helper;
     },
     async end(helper: Helper | undefined): Promise<void> {
@@ -95,7 +98,7 @@ function backend(launch: Launch): Backend {
       await helper?.hangUp(HANG_UP_MS);
       // The kernel lets a process 1 finish only after all others in its namespace are gone.
       const running = await Promise.all(inits);
-      while (running.some((isRunning) => isRunning())) {
+      while (running.some((pid) => pid() !== undefined)) {
         if (performance.now() > deadline) throw new Error("Some processes in the sandbox would not end within 30 s.");
         await sleep(10);
       }

@@ -25,17 +25,20 @@ export async function sweep({ mark, helper, table, withinMs = END_WITHIN_MS }: S
   const { list, refresh } = table ?? systemTable;
   const deadline = performance.now() + withinMs;
   // A dying process loses its environment before it is gone.
-  const killed = new Set<string>();
+  const seen = new Set<string>();
   const isOurs = (info: ProcessInfo): boolean =>
-    killed.has(identityOf(info)) || info.pid === helper?.pid || info.marks.some((each) => each.startsWith(mark));
+    seen.has(identityOf(info)) || info.pid === helper?.pid || info.marks.some((each) => each.startsWith(mark));
 
   for (let round = 0, doubts = 0; ; round++) {
     const { processes, complete } = await list();
     const targets = withSessions(processes, isOurs, refresh).filter(({ pid }) => pid !== helper?.pid);
-    if (targets.length === 0 && (complete || ++doubts > MAX_DOUBTFUL_LOOKS)) return;
-    if (targets.length > 0 && performance.now() > deadline) throw stillRunning(targets, withinMs);
+    // One of ours that has ended since the listing may have left a child that is not in it.
+    const news = processes.filter((info) => info.pid !== helper?.pid && isOurs(info) && !seen.has(identityOf(info)));
+    for (const info of [...news, ...targets]) seen.add(identityOf(info));
+    if (targets.length === 0 && news.length === 0 && (complete || ++doubts > MAX_DOUBTFUL_LOOKS)) return;
+    const left = targets.length > 0 ? targets : news;
+    if (left.length > 0 && performance.now() > deadline) throw stillRunning(left, withinMs);
     for (const target of targets) {
-      killed.add(identityOf(target));
       // Killing the group also catches a child that was forked since the listing.
       killQuietly(target.group > 1 && target.group !== helper?.pid ? -target.group : target.pid);
     }
