@@ -10,7 +10,7 @@ import path from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { startPostgres } from "../apps/cli/test/cluster-postgres.mjs";
+import { startPostgres } from "@astra/testkit/postgres";
 
 const BIN = process.env.TEST_ASTRA_BIN ?? fileURLToPath(new URL("../apps/cli/dist/astra.js", import.meta.url));
 const OTHER_HOST = ["--require", fileURLToPath(new URL("../apps/cli/test/preload/other-host.cjs", import.meta.url))];

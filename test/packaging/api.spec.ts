@@ -20,7 +20,7 @@ afterAll(() => fs.rmSync(copies, { recursive: true }));
 beforeAll(async () => {
   for (const library of LIBRARIES) {
     const [dir, copy] = [path.join(ROOT, "packages", library), path.join(copies, library)];
-    const flags = ["--emitDeclarationOnly", "--noCheck", "--stripInternal", "--removeComments"];
+    const flags = ["--emitDeclarationOnly", "--noCheck", "--stripInternal"];
     await run(dir, [path.join(ROOT, "node_modules/.bin/tsc"), ...flags, "--outDir", path.join(copy, "dist")]);
     fs.copyFileSync(path.join(dir, "package.json"), path.join(copy, "package.json"));
     fs.symlinkSync(path.join(dir, "node_modules"), path.join(copy, "node_modules"));
@@ -68,13 +68,18 @@ function extract(entry) {
     if (message.messageId === "ae-forgotten-export") unexported.push(/"(.*?)"/.exec(message.text)[1]);
   };
   Extractor.invoke(config, { compilerState, localBuild: true, messageCallback });
-  const declarations = /```ts\n(.*)```/s.exec(read(out, "report.api.md"))[1].replace(/^ *\/\/.*\n/gm, "");
-  return { declarations: `${declarations.trim()}\n`, unexported };
+  const [, report] = /```ts\n(.*)```/s.exec(read(out, "report.api.md"));
+  const undocumented = [...report.matchAll(/^\/\/ @public \(undocumented\)\nexport \w+ (\w+)/gm)].map(
+    ([, name]) => name,
+  );
+  return { declarations: `${report.replace(/^ *\/\/.*\n/gm, "").trim()}\n`, unexported, undocumented };
 }
 
-test.each(ENTRIES)("the API of $name is as recorded, and exports the types that it names", async (entry) => {
-  const { declarations, unexported } = extract(entry);
+test.each(ENTRIES)("the API of $name is as recorded, documented, and whole without internals", async (entry) => {
+  const { declarations, unexported, undocumented } = extract(entry);
   await expect(declarations).toMatchFileSnapshot(`api/${entry.name.replace("/", "-")}.txt`);
   // A schema that only stands behind an inferred type is no type.
   expect(unexported.filter((name) => /^[A-Z][a-z]/.test(name))).toEqual([]);
+  expect(declarations).not.toMatch(/@astra\/[\w-]+\/internal/);
+  expect(undocumented).toEqual([]);
 });

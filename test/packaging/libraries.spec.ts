@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { checkPackage, createPackageFromTarballData } from "@arethetypeswrong/core";
-import { scriptedGateway, tempDir } from "@astra/testkit";
+import { needProgram, scriptedGateway, tempDir } from "@astra/testkit";
+import { initdbName, startPostgres } from "@astra/testkit/postgres";
 import { publint } from "publint";
 import { describe, expect, test } from "vitest";
 import { ASTRA, install, LIBRARIES, manifestOf, ROOT, read, run, tarballOf, withItsNeeds } from "./user.js";
@@ -11,6 +12,12 @@ const TSC = [
   ...["--noEmit", "--strict", "--checkJs", "--skipLibCheck", "false", "--module", "nodenext", "--lib", "es2023"],
   ...["--types", "node", "--typeRoots", path.join(ROOT, "node_modules/@types")],
 ];
+
+async function emptyQueue(context) {
+  const postgres = await startPostgres(needProgram(context, initdbName()));
+  context.onTestFinished(() => postgres.remove());
+  return postgres.database();
+}
 
 describe.each(LIBRARIES)("@astra/%s", (library) => {
   test("packs its build, types, README and licence, and nothing else", async () => {
@@ -40,7 +47,7 @@ describe.each(LIBRARIES)("@astra/%s", (library) => {
     expect(problems.filter(({ resolutionKind }) => !["node10", "node16-cjs"].includes(resolutionKind))).toEqual([]);
   });
 
-  test("installs alone, and the example in its README checks strictly and prints what it says", async () => {
+  test("installs alone, and the example in its README checks strictly and prints what it says", async (context) => {
     const readme = read(ROOT, "packages", library, "README.md");
     const [, before, example, output] = /^(.*?)^```js\n(.*?)^```\n\n```text\n(.*?)^```/ms.exec(readme);
     const dir = tempDir({ "package.json": '{ "type": "module" }', "example.js": example });
@@ -48,8 +55,10 @@ describe.each(LIBRARIES)("@astra/%s", (library) => {
     for (const [, args] of before.matchAll(/`astra ((?:init|bench) [^`]+)`/g))
       await run(dir, [ASTRA, ...args.split(" ")]);
     const gateway = await scriptedGateway(() => ({ text: "Hello." }));
+    const env = { ASTRA_GATEWAY_BASE_URL: gateway.url };
+    if (example.includes("ASTRA_QUEUE_URL")) env.ASTRA_QUEUE_URL = await emptyQueue(context);
 
     await run(dir, [...TSC, "example.js"]);
-    expect(await run(dir, ["node", "example.js"], { ASTRA_GATEWAY_BASE_URL: gateway.url })).toBe(output);
+    expect(await run(dir, ["node", "example.js"], env)).toBe(output);
   });
 });

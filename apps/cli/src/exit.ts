@@ -1,4 +1,5 @@
-import { errorCode, errorMessage, RequestError } from "@astra/contract";
+import { RequestError } from "@astra/contract";
+import { errorCode, errorMessage } from "@astra/contract/internal";
 import { CommanderError } from "commander";
 import { colorsFor, printable, tell } from "./terminal/text.js";
 

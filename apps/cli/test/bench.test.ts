@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import { generationFileSchema, runResultSchema } from "@astra/contract";
+import { runResultSchema } from "@astra/contract";
+import { generationFileSchema } from "@astra/contract/internal";
 import { commands, runs, submits } from "@astra/testkit";
 import { describe, expect, test } from "vitest";
 import { KEY, Site, SOLVE, SOLVED, verifier } from "./site.js";

@@ -1,8 +1,8 @@
 import fs from "node:fs";
-import { hashTree } from "@astra/contract/fs";
+import { hashTree } from "@astra/contract/internal/fs";
 import { commands, needProgram, neverAnswers, runs } from "@astra/testkit";
+import { initdbName, PASSWORD, startPostgres } from "@astra/testkit/postgres";
 import { afterAll, describe, expect, test } from "vitest";
-import { initdbName, PASSWORD, startPostgres } from "./cluster-postgres.mjs";
 import { KEY, preload, Site, SOLVE, SOLVED, until, verifier } from "./site.js";
 
 const SPELLINGS = [PASSWORD, encodeURIComponent(PASSWORD)];

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { receiptSchema, telemetrySchema } from "@astra/contract";
-import { hashTree } from "@astra/contract/fs";
+import { hashTree } from "@astra/contract/internal/fs";
 import { commands, markedSleep, neverAnswers, runs, submits } from "@astra/testkit";
 import { describe, expect, test } from "vitest";
 import { preload, Site, SOLVE, SOLVED, until, verifier } from "./site.js";

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { receiptSchema, telemetrySchema } from "@astra/contract";
-import { sha256 } from "@astra/contract/fs";
+import { sha256 } from "@astra/contract/internal/fs";
 import { commands, markedSleep, runs, submits } from "@astra/testkit";
 import { describe, expect, test } from "vitest";
 import { approves, contentsOf, inspects, RunSite, rejects, reviser, submitting, wantsFinal } from "./run-site.js";

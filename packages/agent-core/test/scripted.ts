@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { DEFAULT_LIMITS, parseJournal } from "@astra/contract";
+import { DEFAULT_LIMITS } from "@astra/contract";
+import { parseJournal } from "@astra/contract/internal";
 import { tempDir } from "@astra/testkit";
 import { onTestFinished } from "vitest";
 import { openingMessages, openSession, runAgent } from "../src/index.js";

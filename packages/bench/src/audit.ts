@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
-import { type CellRecord, errorMessage, RUN_FILES } from "@astra/contract";
-import { sha256 } from "@astra/contract/fs";
+import type { CellRecord } from "@astra/contract";
+import { errorMessage, RUN_FILES } from "@astra/contract/internal";
+import { sha256 } from "@astra/contract/internal/fs";
 import { freezeCandidate } from "@astra/verifier";
 import { hashFile } from "./cell/run-folder.js";
 import { readSavedRun } from "./cell/saved-run.js";

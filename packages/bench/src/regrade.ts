@@ -1,8 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
-import { type CellRecord, errorMessage, RequestError, RUN_FILES, runResultSchema, type Verdict } from "@astra/contract";
+import { type CellRecord, RequestError, runResultSchema, type Verdict } from "@astra/contract";
 import { writeDurably } from "@astra/contract/fs";
-import { loadSuite, selectTasks } from "@astra/project";
+import { errorMessage, RUN_FILES } from "@astra/contract/internal";
+import { loadSuite } from "@astra/project";
+import { selectTasks } from "@astra/project/internal";
 import { cleanUpAfter } from "@astra/verifier";
 import { type Call, type CallOptions, withCall } from "./call/call.js";
 import type { Job } from "./call/jobs.js";
@@ -18,7 +20,7 @@ import { checkInputs, taskKey, taskOf } from "./plan/task.js";
 import { DEFAULT_CONCURRENCY, type Plan, type Task } from "./plan/types.js";
 import { type BenchOutcome, outcomeOf } from "./run-bench.js";
 
-type Grade = Pick<Verdict, "status" | "solvedScore">;
+export type Grade = Pick<Verdict, "status" | "solvedScore">;
 
 export interface RegradeOutcome extends BenchOutcome {
   /** Each run that was graded again. `before` is null if it had no grade yet. */

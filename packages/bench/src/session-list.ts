@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { folderHolder, type Ledger, openLedger } from "@astra/ledger";
+import { type Ledger, openLedger } from "@astra/ledger";
+import { folderHolder } from "@astra/ledger/internal";
 import { readOutcome, runPaths, statusOf as runStatusOf } from "./autonomous/store.js";
 import { listSessionEntries, type SessionEntry, sessionFolder } from "./sessions.js";
 

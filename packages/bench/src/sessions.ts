@@ -2,8 +2,9 @@
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode, RequestError } from "@astra/contract";
+import { RequestError } from "@astra/contract";
 import { writeDurably } from "@astra/contract/fs";
+import { errorCode } from "@astra/contract/internal";
 import * as z from "zod";
 
 const common = { version: z.literal(1), id: z.string(), created: z.string(), title: z.string(), model: z.string() };

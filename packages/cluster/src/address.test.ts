@@ -1,4 +1,4 @@
-import { queueSecrets } from "@astra/bench/distributed";
+import { queueSecrets } from "@astra/bench/internal/distributed";
 import { RequestError } from "@astra/contract";
 import fc from "fast-check";
 import { expect, test } from "vitest";

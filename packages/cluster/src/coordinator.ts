@@ -1,6 +1,6 @@
 // Keeps one job in the queue for each cell that the ledger says is missing, until none is.
 import type { BenchOutcome, CallOptions, Plan } from "@astra/bench";
-import { type Coordination, coordinateBench } from "@astra/bench/distributed";
+import { type Coordination, coordinateBench } from "@astra/bench/internal/distributed";
 import { pause } from "./pause.js";
 import { Queue, type Standing } from "./queue.js";
 

@@ -1,8 +1,9 @@
 // All that touches pg-boss. Each output root has a queue of its own, with at most one live job for a cell.
 import type { CallOptions } from "@astra/bench";
-import { type Order, queueSecrets, type Report, reportSchema } from "@astra/bench/distributed";
-import { errorCode, errorMessage, maskSecrets, RequestError } from "@astra/contract";
-import { sha256 } from "@astra/contract/fs";
+import { type Order, queueSecrets, type Report, reportSchema } from "@astra/bench/internal/distributed";
+import { RequestError } from "@astra/contract";
+import { errorCode, errorMessage, maskSecrets } from "@astra/contract/internal";
+import { sha256 } from "@astra/contract/internal/fs";
 import { PgBoss } from "pg-boss";
 import * as z from "zod";
 import { placeOf } from "./address.js";

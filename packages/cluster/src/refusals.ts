@@ -1,4 +1,4 @@
-import type { Refusal } from "@astra/bench/distributed";
+import type { Refusal } from "@astra/bench/internal/distributed";
 import type { Offer } from "./queue.js";
 
 /** A mount or a file may be mended at any time. */

@@ -2,7 +2,7 @@
 // and ends a handler that lost its job: here only the ledger may take a cell away.
 import { randomInt } from "node:crypto";
 import type { BenchEvent, CallOptions } from "@astra/bench";
-import { Crew, type Handling } from "@astra/bench/distributed";
+import { Crew, type Handling } from "@astra/bench/internal/distributed";
 import { pause } from "./pause.js";
 import { Queue, type TakenJob } from "./queue.js";
 import { Refusals } from "./refusals.js";

@@ -22,7 +22,7 @@ export const verdictSchema = z.object({
 export type Verdict = z.infer<typeof verdictSchema>;
 
 /** Why a cell has no `VerificationOutcome`. */
-type Ungraded =
+export type Ungraded =
   | { kind: "no_verifier" }
   | { kind: "unsubmitted"; reason: string; hasVerifier: boolean }
   | { kind: "model_error"; error: string };

@@ -1,6 +1,8 @@
 import { RequestError } from "@astra/contract";
 import { expect, test } from "vitest";
-import { gatewaySecrets, hasGateway, resolveAccess, storableUrl } from "./index.js";
+import { resolveAccess } from "./index.js";
+import { gatewaySecrets, hasGateway } from "./internal.js";
+import { storableUrl } from "./urls.js";
 
 const at = (name) => `https://${name}.invalid/v1`;
 const resolve = (flagUrl, env = {}, config = {}) => resolveAccess({ flagUrl, env, config });

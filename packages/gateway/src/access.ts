@@ -3,9 +3,9 @@ import { type Config, configPath } from "./config.js";
 import { formatUrl, isLoopback, parseBaseUrl, secretsOfUrl, storableUrl } from "./urls.js";
 
 export interface AccessSources {
-  /** From `--base-url`. */
+  /** From `--base-url`. @internal */
   flagUrl?: string | null;
-  /** Saved with the session that is being resumed. */
+  /** Saved with the session that is being resumed. @internal */
   savedUrl?: string | null;
   env: NodeJS.ProcessEnv;
   config: Config;

@@ -3,7 +3,8 @@ import { RequestError } from "@astra/contract";
 import { tempDir } from "@astra/testkit";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readConfig, saveConfig } from "./index.js";
+import { readConfig } from "./index.js";
+import { saveConfig } from "./internal.js";
 
 const CLEAN = { baseUrl: "https://gateway.invalid/v1", model: "modèle", prices: { m: { input: 2.5, output: 10 } } };
 const TEXT = JSON.stringify(CLEAN, null, 2);

@@ -1,7 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
-import { errorMessage, RequestError } from "@astra/contract";
-import { astraHome, writeDurably } from "@astra/contract/fs";
+import { RequestError } from "@astra/contract";
+import { writeDurably } from "@astra/contract/fs";
+import { errorMessage } from "@astra/contract/internal";
+import { astraHome } from "@astra/contract/internal/fs";
 import * as z from "zod";
 import { readJsonObject } from "./json-file.js";
 

@@ -1,4 +1,4 @@
-import type { TokenCap } from "@astra/contract";
+import type { TokenCap } from "@astra/contract/internal";
 import { allowanceIn, ceilingIn, roomIn } from "./cap-errors.js";
 import type { Problem } from "./problems.js";
 import type { RequestShape } from "./request-body.js";

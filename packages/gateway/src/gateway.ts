@@ -1,4 +1,5 @@
-import { type Model, maskSecrets, RequestError } from "@astra/contract";
+import { type Model, RequestError } from "@astra/contract";
+import { maskSecrets } from "@astra/contract/internal";
 import { describe, fetchListings, type Listing, type ModelDescription } from "./catalog.js";
 import type { Price } from "./config.js";
 import { Refusals } from "./fallbacks.js";
@@ -23,13 +24,16 @@ export interface GatewayOptions {
 export interface Gateway {
   /** All models of one id share a rate limit, and what has been learnt of the parameters that the server takes. */
   model(id: string, settings: ModelSettings): Model;
-  /** Whether a rate limit is holding that model's calls now. */
+  /** Whether a rate limit is holding that model's calls now. @internal */
   isPaused(id: string): boolean;
   /** The gateway's models, sorted by id. Throws a `RequestError` if it will not list them. */
   listModels(signal: AbortSignal): Promise<ModelDescription[]>;
   /** Sends no request: it draws on the gateway's list only if `listModels` has fetched it. */
   describeModel(id: string): Promise<ModelDescription>;
-  /** Serves this gateway on a loopback, to a program that must not hold the key. Its calls share the rate limits. */
+  /**
+   * Serves this gateway on a loopback, to a program that must not hold the key. Its calls share the rate limits.
+   * @internal
+   */
   openRelay(options: RelayOptions): Promise<Relay>;
   /** Drops every connection. A request in flight ends as `aborted`. */
   close(): Promise<void>;

@@ -1,5 +1,6 @@
 import fs from "node:fs";
-import { errorCode, errorMessage, RequestError } from "@astra/contract";
+import { RequestError } from "@astra/contract";
+import { errorCode, errorMessage } from "@astra/contract/internal";
 
 const MAX_BYTES = 1024 * 1024;
 

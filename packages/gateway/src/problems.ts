@@ -1,4 +1,5 @@
-import { errorCode, type ModelFailure } from "@astra/contract";
+import type { ModelFailure } from "@astra/contract";
+import { errorCode } from "@astra/contract/internal";
 import { retryAfterMs } from "./backoff.js";
 import {
   BODY_MEANINGS,

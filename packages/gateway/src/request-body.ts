@@ -1,4 +1,5 @@
-import type { Message, TokenCap } from "@astra/contract";
+import type { Message } from "@astra/contract";
+import type { TokenCap } from "@astra/contract/internal";
 
 /** The parts of a request that a server may refuse, and that a call can do without. */
 export interface RequestShape {

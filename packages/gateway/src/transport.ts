@@ -1,4 +1,4 @@
-import { errorCode } from "@astra/contract";
+import { errorCode } from "@astra/contract/internal";
 import type { Dispatcher } from "undici";
 import { type Proxies, proxiesFor } from "./proxies.js";
 import { basicCredentials, endpointPath } from "./urls.js";

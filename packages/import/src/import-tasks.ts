@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode, RequestError } from "@astra/contract";
+import { RequestError } from "@astra/contract";
+import { errorCode } from "@astra/contract/internal";
 import type { DraftSuite } from "./draft.js";
 import { draftExercism } from "./exercism/suite.js";
 import { draftHumanEval } from "./humaneval/suite.js";

@@ -1,3 +1,3 @@
 export type { Imported, ImportOptions } from "./import-tasks.js";
-export { IMPORT_KINDS, importTasks } from "./import-tasks.js";
+export { importTasks } from "./import-tasks.js";
 export { initProject } from "./init.js";

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode, RequestError } from "@astra/contract";
+import { RequestError } from "@astra/contract";
+import { errorCode } from "@astra/contract/internal";
 import type { Draft } from "./draft.js";
 
 /** Adds `files` to the folder `dir`: all of them or none, and never over anything that is there. */

@@ -1,5 +1,5 @@
 import { RequestError } from "@astra/contract";
-import { decodeText } from "@astra/project";
+import { decodeText } from "@astra/project/internal";
 import type * as z from "zod";
 
 export function textOf(bytes: Uint8Array, file: string): string {

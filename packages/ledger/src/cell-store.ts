@@ -1,7 +1,8 @@
 import path from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { type CellRecord, cellRecordSchema } from "@astra/contract";
-import { sha256 } from "@astra/contract/fs";
+import type { CellRecord } from "@astra/contract";
+import { cellRecordSchema } from "@astra/contract/internal";
+import { sha256 } from "@astra/contract/internal/fs";
 import { leasedEntrySchema } from "./fence.js";
 import type { LeaseRecord } from "./owner.js";
 import { Plans, planSchema } from "./plans.js";

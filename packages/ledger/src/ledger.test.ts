@@ -2,11 +2,12 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
-import { sha256 } from "@astra/contract/fs";
+import { sha256 } from "@astra/contract/internal/fs";
 import { tempDir } from "@astra/testkit";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { folderHolder, LeaseLostError, leaseFolder, openLedger } from "./index.js";
+import { LeaseLostError, openLedger } from "./index.js";
+import { folderHolder, leaseFolder } from "./internal.js";
 import { thisProcess } from "./process-identity.js";
 import { RunPaths } from "./run-paths.js";
 

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { type CellIdentity, type CellRecord, cellKeyOf, RequestError, type Snapshot } from "@astra/contract";
+import { type CellIdentity, type CellRecord, cellKeyOf, RequestError } from "@astra/contract";
+import type { Snapshot } from "@astra/contract/internal";
 import { CellStore, type Damage } from "./cell-store.js";
 import { type Claim, createClaim } from "./claim.js";
 import { Fence } from "./fence.js";
@@ -25,7 +26,7 @@ export interface ClaimOptions {
 export type ClaimOutcome =
   { kind: "claimed"; claim: Claim } | { kind: "held" | "declined" | "damaged"; record: CellRecord };
 
-interface LedgerOptions {
+export interface LedgerOptions {
   /** A suspended process keeps its cells from others on its machine. With this it loses them after a minute there too. */
   leasesExpire?: boolean;
 }
@@ -45,6 +46,7 @@ export class Ledger {
   readonly #owner: Owner;
   readonly #spending: Spending;
 
+  /** @internal */
   constructor(root: string, { leasesExpire }: LedgerOptions) {
     this.root = root;
     if (fs.existsSync(path.join(root, "benchmark.json")) && !this.exists()) {
@@ -58,6 +60,7 @@ export class Ledger {
     this.#spending = new Spending(path.join(root, "ledger/spending"), this.#owner.id);
   }
 
+  /** @internal */
   exists(): boolean {
     return fs.existsSync(path.join(this.root, "ledger/plans")) || fs.existsSync(path.join(this.root, "ledger/cells"));
   }
@@ -80,7 +83,7 @@ export class Ledger {
     );
   }
 
-  /** Adds each of `cells` as a further repeat, in a folder directly below its row's. */
+  /** Adds each of `cells` as a further repeat, in a folder directly below its row's. @internal */
   registerAdHoc(cells: readonly CellIdentity[]): Promise<CellRecord[]> {
     return this.#plan((known, paths) => {
       const lastRepeat = new Map<string, number>();
@@ -118,16 +121,17 @@ export class Ledger {
     return lease && this.#owner.stateOf(lease) === "live" ? describeHolder(lease) : null;
   }
 
-  /** Tells other processes what a session has cost in all so far. */
+  /** Tells other processes what a session has cost in all so far. @internal */
   publishSpending(sessionId: string, usd: number): void {
     this.#spending.publish(sessionId, usd);
   }
 
-  /** The known cost of the whole root: what `records` has seen, and all that any process has published. */
+  /** The known cost of the whole root: what `records` has seen, and all that any process has published. @internal */
   spentUsd(): number {
     return this.#spending.totalUsd();
   }
 
+  /** @internal */
   findDamage(): Promise<Damage[]> {
     return this.#store.findDamage();
   }

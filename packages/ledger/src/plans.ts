@@ -1,5 +1,6 @@
 // Cells enter the ledger in batches, so that 100,000 of them cost one write. A cell with no record of its own is pending.
-import { type CellIdentity, type CellRecord, cellKeyOf, cellRecordSchema, displayKeyOf } from "@astra/contract";
+import { type CellIdentity, type CellRecord, cellKeyOf } from "@astra/contract";
+import { cellRecordSchema, displayKeyOf } from "@astra/contract/internal";
 import * as z from "zod";
 import { entryNumbers, publishEntry, readEntry, SHARED_MODE } from "./sequence.js";
 

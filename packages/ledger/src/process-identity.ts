@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
-import { errorCode } from "@astra/contract";
+import { errorCode } from "@astra/contract/internal";
 import * as z from "zod";
 
 /** Tells one process from every other, on any machine, although pids get reused. */

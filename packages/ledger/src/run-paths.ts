@@ -1,5 +1,6 @@
-import { type CellIdentity, displayKeyOf } from "@astra/contract";
-import { sha256 } from "@astra/contract/fs";
+import type { CellIdentity } from "@astra/contract";
+import { displayKeyOf } from "@astra/contract/internal";
+import { sha256 } from "@astra/contract/internal/fs";
 
 const ROOT_NAMES = ["ledger", "benchmark.json", "metrics.csv", "report.html"];
 const MAX_NAME_LENGTH = 80;

@@ -2,8 +2,9 @@
 // got there first. That needs no lock, and it fences an owner who has been replaced.
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode, errorMessage, RequestError } from "@astra/contract";
-import { createDurably, sha256, syncDirectory } from "@astra/contract/fs";
+import { RequestError } from "@astra/contract";
+import { errorCode, errorMessage } from "@astra/contract/internal";
+import { createDurably, sha256, syncDirectory } from "@astra/contract/internal/fs";
 import * as z from "zod";
 
 /** Leaves it to the umask who else may use a file. */

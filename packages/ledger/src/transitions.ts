@@ -1,4 +1,5 @@
-import { type CellRecord, type CellStatus, cellRecordSchema } from "@astra/contract";
+import type { CellRecord, CellStatus } from "@astra/contract";
+import { cellRecordSchema } from "@astra/contract/internal";
 import { thisProcess } from "./process-identity.js";
 
 /** What a holder may change. A cell's identity and folder never change. */

@@ -1,7 +1,8 @@
 import { RequestError } from "@astra/contract";
 import { tempDir, writeFiles } from "@astra/testkit";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { adHocProject, hashInputs } from "./index.js";
+import { hashInputs } from "./index.js";
+import { adHocProject } from "./internal.js";
 
 test("the same task has the same id, whether typed or saved", async () => {
   const dir = tempDir({ "task.txt": "\ufeffSay hi\r\n" });

@@ -1,6 +1,6 @@
 import path from "node:path";
 import { RequestError } from "@astra/contract";
-import { astraHome, sha256 } from "@astra/contract/fs";
+import { astraHome, sha256 } from "@astra/contract/internal/fs";
 import { cleanText } from "./decode.js";
 import { builtInDefaults } from "./defaults.js";
 import { hashInputs } from "./hashes.js";

@@ -1,4 +1,5 @@
-import { RequestError, SANDBOX_KINDS } from "@astra/contract";
+import { RequestError } from "@astra/contract";
+import { SANDBOX_KINDS } from "@astra/contract/internal";
 import * as z from "zod";
 import { showValue } from "./explain.js";
 import {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decodeText } from "./index.js";
+import { decodeText } from "./internal.js";
 
 const utf16be = (text: string) => Buffer.from(text, "utf16le").swap16();
 

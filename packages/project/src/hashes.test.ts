@@ -1,8 +1,9 @@
 import fs from "node:fs";
-import { hashTree, LITTER } from "@astra/contract/fs";
+import { hashTree, LITTER } from "@astra/contract/internal/fs";
 import { type Files, tempDir, writeFiles } from "@astra/testkit";
 import { expect, test } from "vitest";
-import { hashInputs, hashVerifier, loadProject } from "./index.js";
+import { hashInputs, loadProject } from "./index.js";
+import { hashVerifier } from "./internal.js";
 
 const TOML = `[project]
 id = "a"

@@ -1,14 +1,8 @@
-export type { AdHocTask } from "./ad-hoc.js";
-export { adHocProject } from "./ad-hoc.js";
-export type { BenchFlags, BenchOverrides, BenchSettings } from "./bench-keys.js";
-export { benchOverridesSchema, parseBenchFlags } from "./bench-keys.js";
-export { decodeText } from "./decode.js";
-export { hashInputs, hashVerifier } from "./hashes.js";
+export type { BenchOverrides, BenchSettings } from "./bench-keys.js";
+export { hashInputs } from "./hashes.js";
 export type { MatrixCell, MatrixEntry } from "./matrix.js";
 export { expandMatrix } from "./matrix.js";
-export { selectTasks } from "./select.js";
 export type { RunSettings } from "./settings.js";
 export { resolveSettings } from "./settings.js";
 export { loadProject, loadSuite } from "./suite.js";
-export { readInstruction } from "./text-file.js";
 export type { OutsideAgent, Project, Suite } from "./types.js";

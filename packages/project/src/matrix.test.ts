@@ -1,15 +1,8 @@
 import { cellKeyOf, DEFAULT_LIMITS, RequestError } from "@astra/contract";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import {
-  type BenchFlags,
-  benchOverridesSchema,
-  expandMatrix,
-  type Project,
-  parseBenchFlags,
-  resolveSettings,
-  selectTasks,
-} from "./index.js";
+import { expandMatrix, type Project, resolveSettings } from "./index.js";
+import { type BenchFlags, benchOverridesSchema, parseBenchFlags, selectTasks } from "./internal.js";
 
 function task(id: string, fields = {}) {
   const sandbox = { kind: "auto", network: true, env: [], mounts: [] };

@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { errorCode, errorMessage, RequestError } from "@astra/contract";
+import { RequestError } from "@astra/contract";
+import { errorCode, errorMessage } from "@astra/contract/internal";
 
 const MOST_LINKS = 40;
 

@@ -1,5 +1,5 @@
 // The tables of project.toml and suite.toml.
-import { SANDBOX_KINDS, VERIFIER_FORMATS } from "@astra/contract";
+import { SANDBOX_KINDS, VERIFIER_FORMATS } from "@astra/contract/internal";
 import * as z from "zod";
 import { benchTable } from "./bench-keys.js";
 import {

@@ -24,7 +24,7 @@ export interface Project {
   /** Null starts empty. */
   workspaceDir: string | null;
   exclude: readonly string[];
-  /** Paths to leave out of the workspace's copy and hash. */
+  /** Paths to leave out of the workspace's copy and hash. @internal */
   skip: readonly string[];
   setupCommand: string | null;
   template: { file: string; text: string } | null;

@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode, errorMessage, RequestError } from "@astra/contract";
+import { RequestError } from "@astra/contract";
 import { writeDurably } from "@astra/contract/fs";
+import { errorCode, errorMessage } from "@astra/contract/internal";
 import type { Run } from "./runs/run.js";
 
 interface Destination {

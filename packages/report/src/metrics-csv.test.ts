@@ -4,7 +4,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { AT } from "../test/roots.mjs";
 import { scriptedRoot } from "../test/scripted-root.js";
-import { metricsCsv, runMetricsCsv } from "./index.js";
+import { metricsCsv } from "./index.js";
+import { runMetricsCsv } from "./internal.js";
 
 const rowsOf = (text) => parse(text, { columns: true, record_delimiter: ["\r\n", "\n", "\r"] });
 

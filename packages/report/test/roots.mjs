@@ -1,8 +1,9 @@
 // Writes output roots of scripted runs, for the tests and the benchmark.
 import fs from "node:fs";
 import path from "node:path";
-import { cellKeyOf, cellStatusOf, DEFAULT_LIMITS, displayKeyOf, judge, RUN_FILES } from "@astra/contract";
-import { sha256 } from "@astra/contract/fs";
+import { cellKeyOf, cellStatusOf, DEFAULT_LIMITS, judge } from "@astra/contract";
+import { displayKeyOf, RUN_FILES } from "@astra/contract/internal";
+import { sha256 } from "@astra/contract/internal/fs";
 
 export const AT = "2026-01-02T03:04:05.000Z";
 export const PATCH =

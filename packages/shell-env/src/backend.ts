@@ -27,9 +27,10 @@ export interface ShellOptions {
   /**
    * Under bubblewrap, what pip, npm, cargo and go install outside the workspace goes away with the shell. Given this
    * folder, empty at first, it is kept there for a later shell, and comes first on that one's PATH.
+   * @internal
    */
   installs?: string;
-  /** A loopback to share with other shells, from `openLoopback` on the same sandbox. */
+  /** A loopback to share with other shells, from `openLoopback` on the same sandbox. @internal */
   loopback?: Loopback;
 }
 

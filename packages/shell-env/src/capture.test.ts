@@ -1,4 +1,4 @@
-import { maskSecrets } from "@astra/contract";
+import { maskSecrets } from "@astra/contract/internal";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { captureOutput } from "./capture.js";

@@ -1,7 +1,6 @@
-export type { Access, Loopback, ShellOptions } from "./backend.js";
+export type { Access, ShellOptions } from "./backend.js";
 export { endProcesses } from "./leftovers.js";
-export { openLoopback } from "./loopback.js";
-export type { Sandbox } from "./sandbox.js";
+export type { Sandbox, SandboxContext } from "./sandbox.js";
 export { resolveSandbox } from "./sandbox.js";
 export type { ShellHandle } from "./shell.js";
 export { openShell } from "./shell.js";

@@ -1,4 +1,4 @@
-import { SECRET_MASK } from "@astra/contract";
+import { SECRET_MASK } from "@astra/contract/internal";
 import { type ByteSink, splitAt } from "./splitter.js";
 
 /** `maskSecrets` for a stream: the result is the same wherever the chunks are cut. */

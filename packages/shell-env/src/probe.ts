@@ -1,4 +1,4 @@
-import { errorMessage } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import type { Sandbox, SandboxContext } from "./sandbox.js";
 import { openShell } from "./shell.js";
 

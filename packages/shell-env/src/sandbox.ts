@@ -1,5 +1,6 @@
 import fs from "node:fs";
-import { errorMessage, RequestError, type SandboxSettings } from "@astra/contract";
+import { RequestError, type SandboxSettings } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import type { Driver } from "./backend.js";
 import { resolveBubblewrap } from "./bubblewrap/resolve.js";
 import { resolveContainer } from "./container/resolve.js";
@@ -13,9 +14,9 @@ export interface Sandbox {
   container: { image: string; memory: string | null; cpus: number | null } | null;
   /** What the user should be told, once. */
   warning: string | null;
-  /** What its settings show to every shell. */
+  /** What its settings show to every shell. @internal */
   mounts?: readonly string[];
-  /** For this package's own use. */
+  /** For this package's own use. @internal */
   readonly driver?: Driver;
 }
 

@@ -1,4 +1,5 @@
-import { type CommandOptions, type CommandResult, errorMessage, type Shell } from "@astra/contract";
+import type { CommandOptions, CommandResult, Shell } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import type { Backend, ShellOptions } from "./backend.js";
 import { RunningCommand } from "./command.js";
 import type { Helper } from "./helper.js";

@@ -5,7 +5,8 @@ import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { markedSleep, tempDir } from "@astra/testkit";
 import { expect, type TestContext, test, vi } from "vitest";
-import { endProcesses, openLoopback, type ShellOptions } from "../src/index.js";
+import { endProcesses, type ShellOptions } from "../src/index.js";
+import { openLoopback } from "../src/internal.js";
 import { startHost } from "./other-process.js";
 import { type Kind, sandboxFor, settingsFor, testShell } from "./sandboxes.js";
 

@@ -1,4 +1,5 @@
-import { hashTree, type Tree } from "@astra/contract/fs";
+import type { Tree } from "@astra/contract/fs";
+import { hashTree } from "@astra/contract/internal/fs";
 
 /** Hashes a workspace whose processes have ended. `verifyCandidate` grades nothing but what has this hash. */
 export function freezeCandidate(

@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { CommandResult, Shell, VerificationOutcome } from "@astra/contract";
-import { openLoopback, type ShellHandle } from "@astra/shell-env";
+import type { ShellHandle } from "@astra/shell-env";
+import { openLoopback } from "@astra/shell-env/internal";
 import type { Job } from "./job.js";
 import { removeLaterLinks } from "./later-links.js";
 import { describeEnding, lastWords, MAX_OUTPUT_CHARS } from "./log.js";

@@ -1,4 +1,4 @@
-import type { Loopback } from "@astra/shell-env";
+import type { Loopback } from "@astra/shell-env/internal";
 import type { Log } from "./log.js";
 import type { VerifyOptions } from "./options.js";
 import type { Settings } from "./settings.js";

@@ -1,8 +1,8 @@
 // Links are vetted as the copy is made, but setup and the service are the candidate's code too. They cannot read the
 // project, and yet could leave a link that leads there once the verifier follows it.
 import fs from "node:fs";
-import { errorCode } from "@astra/contract";
-import { decodeName, systemPath } from "@astra/contract/fs";
+import { errorCode } from "@astra/contract/internal";
+import { decodeName, systemPath } from "@astra/contract/internal/fs";
 import type { Job } from "./job.js";
 import { linkRule } from "./links.js";
 import { openCandidateShell } from "./shells.js";

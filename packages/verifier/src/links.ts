@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode } from "@astra/contract";
-import { decodeName, systemPath } from "@astra/contract/fs";
+import { errorCode } from "@astra/contract/internal";
+import { decodeName, systemPath } from "@astra/contract/internal/fs";
 
 const MAX_HOPS = 40;
 /** These mean something else to each process: to the verifier, `/proc/self/cwd` is the project. */

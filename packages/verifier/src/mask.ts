@@ -1,4 +1,4 @@
-import { maskSecrets } from "@astra/contract";
+import { maskSecrets } from "@astra/contract/internal";
 
 /** A shorter secret could be part of any name. */
 const MIN_DISTINCT_LENGTH = 8;

@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { errorCode } from "@astra/contract";
-import { removeTree, sha256 } from "@astra/contract/fs";
+import { errorCode } from "@astra/contract/internal";
+import { removeTree, sha256 } from "@astra/contract/internal/fs";
 import { endProcesses, type Sandbox } from "@astra/shell-env";
 
 const MIN_FREE_BYTES = 16 * 1024 ** 2;

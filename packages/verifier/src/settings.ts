@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import path from "node:path";
-import { RequestError, VERIFIER_FORMATS, type VerificationSettings } from "@astra/contract";
+import { RequestError, type VerificationSettings } from "@astra/contract";
+import { VERIFIER_FORMATS } from "@astra/contract/internal";
 
 type Defaulted = "format" | "report" | "timeoutSeconds" | "onNoReport" | "readinessTimeoutSeconds";
 export type Settings = VerificationSettings & Required<Pick<VerificationSettings, Defaulted>>;

@@ -5,7 +5,8 @@ import { RequestError } from "@astra/contract";
 import { markedSleep, tempDir } from "@astra/testkit";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { bash, inCopy, PASS, REPORT, verdict, world } from "../test/fixture.js";
-import { checkVerification, cleanUpAfter, freezeCandidate, verifyCandidate } from "./index.js";
+import { cleanUpAfter, freezeCandidate, verifyCandidate } from "./index.js";
+import { checkVerification } from "./internal.js";
 
 const until = (condition) => vi.waitFor(() => expect(condition()).toBe(true), { timeout: 60_000 });
 

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { errorMessage, maskSecrets } from "@astra/contract";
-import { copyTree, removeTree } from "@astra/contract/fs";
+import { errorMessage, maskSecrets } from "@astra/contract/internal";
+import { copyTree, removeTree } from "@astra/contract/internal/fs";
 import { type Grade, gradeCopy } from "./grade.js";
 import type { Job } from "./job.js";
 import { linkRule } from "./links.js";

@@ -1,4 +1,5 @@
-import { type Approval, compactChat, runChatTurn, runUserCommand } from "@astra/agent-core";
+import type { Approval } from "@astra/agent-core";
+import { compactChat, runChatTurn, runUserCommand } from "@astra/agent-core/internal";
 import type { Ending } from "@astra/contract";
 import { Approver } from "./approval.js";
 import type { Console } from "./console.js";

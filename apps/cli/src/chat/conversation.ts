@@ -1,7 +1,8 @@
 import { openingMessages, type RunOptions, type Session, type SessionState } from "@astra/agent-core";
-import { indexSession, newSessionId } from "@astra/bench";
-import { maskSecrets, type Shell } from "@astra/contract";
-import { astraHome } from "@astra/contract/fs";
+import { indexSession, newSessionId } from "@astra/bench/internal";
+import type { Shell } from "@astra/contract";
+import { maskSecrets } from "@astra/contract/internal";
+import { astraHome } from "@astra/contract/internal/fs";
 import type { Gateway } from "@astra/gateway";
 import { openShell, type Sandbox, type ShellHandle } from "@astra/shell-env";
 import { oneLine } from "../terminal/text.js";

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { errorMessage } from "@astra/contract";
-import { decodeText } from "@astra/project";
+import { errorMessage } from "@astra/contract/internal";
+import { decodeText } from "@astra/project/internal";
 
 const FILE = "AGENTS.md";
 const LIMIT_KIB = 256;

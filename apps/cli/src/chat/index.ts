@@ -1,4 +1,4 @@
-import { errorMessage } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import { LeaseLostError } from "@astra/ledger";
 import type { TopFlags } from "../flags.js";
 import { stoppable } from "../signals.js";

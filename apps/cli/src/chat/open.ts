@@ -1,16 +1,10 @@
 // Working out what a chat runs with: each setting from a flag, the resumed chat, the last choice, or the user.
-import { commandEnvironment, findSession } from "@astra/bench";
-import { errorMessage, RequestError } from "@astra/contract";
-import { astraHome } from "@astra/contract/fs";
-import {
-  type Config,
-  createGateway,
-  type Gateway,
-  gatewaySecrets,
-  readConfig,
-  resolveAccess,
-  saveConfig,
-} from "@astra/gateway";
+import { commandEnvironment, findSession } from "@astra/bench/internal";
+import { RequestError } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
+import { astraHome } from "@astra/contract/internal/fs";
+import { type Config, createGateway, type Gateway, readConfig, resolveAccess } from "@astra/gateway";
+import { gatewaySecrets, saveConfig } from "@astra/gateway/internal";
 import type { BenchOverrides } from "@astra/project";
 import { resolveSandbox, type Sandbox } from "@astra/shell-env";
 import { warningLine } from "../terminal/text.js";

@@ -1,6 +1,7 @@
-import { errorMessage, RequestError } from "@astra/contract";
+import { RequestError } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import type { Gateway } from "@astra/gateway";
-import { parseBenchFlags } from "@astra/project";
+import { parseBenchFlags } from "@astra/project/internal";
 import { oneLine } from "../terminal/text.js";
 import type { Console } from "./console.js";
 import { colors } from "./view/screen.js";

@@ -1,10 +1,11 @@
 import fs from "node:fs";
 import path from "node:path";
 import { openSession, type Session, trajectoryOf } from "@astra/agent-core";
-import { sessionFolder } from "@astra/bench";
-import { errorMessage, RequestError, RUN_FILES } from "@astra/contract";
+import { sessionFolder } from "@astra/bench/internal";
+import { RequestError } from "@astra/contract";
 import { writeDurably } from "@astra/contract/fs";
-import { type FolderLease, leaseFolder } from "@astra/ledger";
+import { errorMessage, RUN_FILES } from "@astra/contract/internal";
+import { type FolderLease, leaseFolder } from "@astra/ledger/internal";
 import { endProcesses } from "@astra/shell-env";
 
 const OWNER_ONLY = 0o600;

@@ -2,7 +2,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { DEFAULT_LIMITS, type Limits, RequestError } from "@astra/contract";
 import type { ModelSettings } from "@astra/gateway";
-import { type BenchOverrides, benchOverridesSchema, parseBenchFlags } from "@astra/project";
+import type { BenchOverrides } from "@astra/project";
+import { benchOverridesSchema, parseBenchFlags } from "@astra/project/internal";
 import type { TopFlags } from "../flags.js";
 import { checkModel, checkReasoning } from "./picker.js";
 

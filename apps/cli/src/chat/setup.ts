@@ -1,6 +1,9 @@
 // The first start: asking for the gateway and its key.
-import { errorMessage, RequestError } from "@astra/contract";
-import { type AccessSources, type Config, createGateway, hasGateway, resolveAccess, saveConfig } from "@astra/gateway";
+
+import { RequestError } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
+import { type AccessSources, type Config, createGateway, resolveAccess } from "@astra/gateway";
+import { hasGateway, saveConfig } from "@astra/gateway/internal";
 import type { Input } from "./input/input.js";
 import type { Screen } from "./view/screen.js";
 

@@ -1,5 +1,5 @@
-import { type ListedSession, listSessions } from "@astra/bench";
-import { astraHome } from "@astra/contract/fs";
+import { type ListedSession, listSessions } from "@astra/bench/internal";
+import { astraHome } from "@astra/contract/internal/fs";
 import { renderTable } from "../terminal/table.js";
 import { oneLine, print } from "../terminal/text.js";
 import type { Assistant } from "./assistant.js";

@@ -1,16 +1,9 @@
-import {
-  type BenchOutcome,
-  missingCells,
-  type Plan,
-  planAdHoc,
-  planProjects,
-  planRedo,
-  planResume,
-  runBench,
-} from "@astra/bench";
-import { whyNotDistributable } from "@astra/bench/distributed";
-import { displayKeyOf, RequestError } from "@astra/contract";
-import { parseBenchFlags } from "@astra/project";
+import { type BenchOutcome, type Plan, planProjects, runBench } from "@astra/bench";
+import { missingCells, planAdHoc, planRedo, planResume } from "@astra/bench/internal";
+import { whyNotDistributable } from "@astra/bench/internal/distributed";
+import { RequestError } from "@astra/contract";
+import { displayKeyOf } from "@astra/contract/internal";
+import { parseBenchFlags } from "@astra/project/internal";
 import { flagName, type TopFlags } from "../flags.js";
 import { stoppable } from "../signals.js";
 import { plural } from "../terminal/numbers.js";

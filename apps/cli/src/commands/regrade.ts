@@ -1,5 +1,5 @@
 import { type RegradeOutcome, regrade } from "@astra/bench";
-import { parseBenchFlags } from "@astra/project";
+import { parseBenchFlags } from "@astra/project/internal";
 import type { BenchFlags } from "../flags.js";
 import { stoppable } from "../signals.js";
 import { plural } from "../terminal/numbers.js";

@@ -1,5 +1,5 @@
 import path from "node:path";
-import { rebuildViews } from "@astra/bench";
+import { rebuildViews } from "@astra/bench/internal";
 import { summarize, writeStandalone } from "@astra/report";
 import { openInBrowser } from "../browser.js";
 import { printSummary } from "../terminal/leaderboard.js";

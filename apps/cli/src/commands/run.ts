@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { detachRun, planRun, planRunResume, type RunPlan, runAutonomous } from "@astra/bench";
+import { detachRun, planRun, planRunResume, type RunPlan, runAutonomous } from "@astra/bench/internal";
 import { RequestError } from "@astra/contract";
 import { readFolderNotes } from "../chat/folder-notes.js";
 import { reportError } from "../exit.js";

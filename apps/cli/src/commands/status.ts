@@ -1,6 +1,6 @@
 import { type RootStatus, readStatus } from "@astra/bench";
 import type { CellRecord } from "@astra/contract";
-import { snapshotOf } from "@astra/ledger";
+import { snapshotOf } from "@astra/ledger/internal";
 import { formatUsd, plural } from "../terminal/numbers.js";
 import { renderTable } from "../terminal/table.js";
 import { oneLine, print } from "../terminal/text.js";

@@ -1,7 +1,7 @@
 // `astra` with no command word: the flags say what is meant.
-import { findSession } from "@astra/bench";
+import { findSession } from "@astra/bench/internal";
 import { RequestError } from "@astra/contract";
-import { astraHome } from "@astra/contract/fs";
+import { astraHome } from "@astra/contract/internal/fs";
 import type { Command } from "commander";
 import { benchOptions, flagName, type TopFlags } from "../flags.js";
 

@@ -1,6 +1,6 @@
 import { runWorker, type WorkerEvent } from "@astra/cluster";
 import { RequestError } from "@astra/contract";
-import { parseBenchFlags } from "@astra/project";
+import { parseBenchFlags } from "@astra/project/internal";
 import type { WorkerFlags } from "../flags.js";
 import { stoppable } from "../signals.js";
 import { plural } from "../terminal/numbers.js";

@@ -1,4 +1,5 @@
-import { describeComparison, type LeaderboardRow, type Summary } from "@astra/report";
+import type { LeaderboardRow, Summary } from "@astra/report";
+import { describeComparison } from "@astra/report/internal";
 import { formatDuration, formatPercent, formatTokens, formatUsd } from "./numbers.js";
 import { type Column, renderTable } from "./table.js";
 import { oneLine, print, tell, warningLine } from "./text.js";

@@ -1,6 +1,7 @@
 import path from "node:path";
 import type { BenchOutcome } from "@astra/bench";
-import { type CellRecord, RUN_FILES } from "@astra/contract";
+import type { CellRecord } from "@astra/contract";
+import { RUN_FILES } from "@astra/contract/internal";
 import { type Run, summarize } from "@astra/report";
 import { printSummary } from "./leaderboard.js";
 import { formatTokens, formatUsd, plural } from "./numbers.js";

@@ -2,7 +2,8 @@ import { DEFAULT_LIMITS } from "@astra/contract";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { bash, OUTAGE, plainShell, says, scriptedModel, world } from "../../test/scripted.js";
-import { compactChat, readSession, runChatTurn, runUserCommand } from "../index.js";
+import { readSession } from "../index.js";
+import { compactChat, runChatTurn, runUserCommand } from "../internal.js";
 import { transcriptOf } from "./transcript.js";
 
 const OVERFLOW = { kind: "context_overflow", message: "too long" };

@@ -1,4 +1,5 @@
-import { type CommandResult, type Ending, errorMessage, type ModelReply } from "@astra/contract";
+import type { CommandResult, Ending, ModelReply } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import { parseReply } from "../parser/parse-reply.js";
 import {
   describeDecline,

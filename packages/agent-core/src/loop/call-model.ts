@@ -1,11 +1,5 @@
-import {
-  type Ending,
-  errorMessage,
-  type Message,
-  type ModelEvent,
-  type ModelOutcome,
-  type ModelReply,
-} from "@astra/contract";
+import type { Ending, Message, ModelEvent, ModelOutcome, ModelReply } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import type { Stretch } from "./stretch.js";
 
 /** How long a model gets, after an abort, to say what the attempt was billed. */

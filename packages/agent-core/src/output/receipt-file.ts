@@ -1,7 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode, errorMessage, RequestError } from "@astra/contract";
-import { createDurably, writeDurably } from "@astra/contract/fs";
+import { RequestError } from "@astra/contract";
+import { writeDurably } from "@astra/contract/fs";
+import { errorCode, errorMessage } from "@astra/contract/internal";
+import { createDurably } from "@astra/contract/internal/fs";
 import type { BuiltReceipt } from "./receipt.js";
 
 const OWNER_ONLY = { mode: 0o600 };

@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import { RequestError, receiptSchema, telemetrySchema } from "@astra/contract";
-import { sha256 } from "@astra/contract/fs";
+import { sha256 } from "@astra/contract/internal/fs";
 import { tempDir } from "@astra/testkit";
 import { expect, test } from "vitest";
 import { OUTAGE, play, submit, UNKNOWN, world } from "../../test/scripted.js";
-import { buildReceipt, checkReceiptPath, publishReceipt } from "../index.js";
+import { buildReceipt, checkReceiptPath, publishReceipt } from "../internal.js";
 
 const SUBMITTED = { exitStatus: "Submitted", submission: "walrus" };
 const build = (options) =>

@@ -1,5 +1,5 @@
 import { type Ending, type Receipt, receiptSchema, type Telemetry } from "@astra/contract";
-import { sha256 } from "@astra/contract/fs";
+import { sha256 } from "@astra/contract/internal/fs";
 import { addUsd } from "../session/spending.js";
 import type { SessionState } from "../session/state.js";
 import { errorOf, runMetricsOf } from "./metrics.js";

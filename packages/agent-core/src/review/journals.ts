@@ -1,8 +1,8 @@
 // A reviewed run keeps no state but its journals: the executor's, and one for each reviewer in each round.
 import fs from "node:fs";
 import path from "node:path";
-import { RUN_FILES } from "@astra/contract";
-import { sha256, syncDirectory } from "@astra/contract/fs";
+import { RUN_FILES } from "@astra/contract/internal";
+import { sha256, syncDirectory } from "@astra/contract/internal/fs";
 import { openSession, readSession, type Session } from "../session/session.js";
 import type { SessionState } from "../session/state.js";
 import type { Participant, ReviewOptions } from "./options.js";

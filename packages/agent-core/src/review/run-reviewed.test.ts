@@ -3,7 +3,7 @@ import { DEFAULT_LIMITS } from "@astra/contract";
 import { tempDir } from "@astra/testkit";
 import { expect, test } from "vitest";
 import { aborted, bash, MARKER, OUTAGE, says, scriptedModel, submit } from "../../test/scripted.js";
-import { readParticipants, runReviewed } from "../index.js";
+import { readParticipants, runReviewed } from "../internal.js";
 
 const verdict = (approved, ...findings) => bash(`echo ${MARKER} ${JSON.stringify({ approved, findings })}`);
 

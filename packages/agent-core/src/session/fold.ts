@@ -1,4 +1,5 @@
-import type { Charge, JournalEvent, Message, TokenCap } from "@astra/contract";
+import type { Charge, JournalEvent, Message } from "@astra/contract";
+import type { TokenCap } from "@astra/contract/internal";
 import { addCharge, addUsd } from "./spending.js";
 import { type EventOf, emptyState, type SessionState } from "./state.js";
 

@@ -1,8 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import { promisify } from "node:util";
-import { errorCode, type JournalEvent, parseJournal } from "@astra/contract";
-import { syncDirectory } from "@astra/contract/fs";
+import type { JournalEvent } from "@astra/contract";
+import { errorCode, parseJournal } from "@astra/contract/internal";
+import { syncDirectory } from "@astra/contract/internal/fs";
 
 /** A journal that cannot be trusted. The file is left as it was found. */
 export class DamagedJournalError extends Error {

@@ -1,4 +1,5 @@
-import { JOURNAL_VERSION, type JournalEvent, journalEventSchema } from "@astra/contract";
+import type { JournalEvent } from "@astra/contract";
+import { JOURNAL_VERSION, journalEventSchema } from "@astra/contract/internal";
 import { Clock } from "./clock.js";
 import { apply, fold } from "./fold.js";
 import { JournalFile, readJournal } from "./journal-file.js";
@@ -33,15 +34,20 @@ export interface SessionOptions {
 /** An open journal and the state that its events add up to. One process at a time may hold it. */
 export interface Session {
   readonly state: Readonly<SessionState>;
-  /** Runs from `segment_started` to `segment_ended`. Pause it for time that the agent should not be charged. */
+  /**
+   * Runs from `segment_started` to `segment_ended`. Pause it for time that the agent should not be charged.
+   * @internal
+   */
   readonly clock: { readonly elapsedMs: number; pause(): void; run(): void };
+  /** @internal */
   guard(): void;
   /** Writes whatever part of the header and the opening messages is missing, so it is safe to call at every start. */
   begin(opening: Opening): void;
   /** Adds a user message between runs. The next `runAgent` answers it, even after a submission. */
   say(content: string): void;
-  /** Survives the death of the process on return, and a power cut after `sync`. */
+  /** Survives the death of the process on return, and a power cut after `sync`. @internal */
   append(event: NewEvent): JournalEvent;
+  /** @internal */
   sync(): Promise<void>;
   /** Syncs, and lets go of the file. */
   close(): Promise<void>;

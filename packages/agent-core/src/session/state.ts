@@ -1,8 +1,9 @@
-import type { Ending, JournalEvent, Limits, Message, ModelReply, TokenCap, Usage } from "@astra/contract";
+import type { Ending, JournalEvent, Limits, Message, ModelReply, Usage } from "@astra/contract";
+import type { TokenCap } from "@astra/contract/internal";
 import { emptyTotals, type Totals } from "./spending.js";
 
 export type EventOf<Type extends JournalEvent["type"]> = Extract<JournalEvent, { type: Type }>;
-export type Mode = EventOf<"session">["mode"];
+export type Mode = Extract<JournalEvent, { type: "session" }>["mode"];
 
 export interface SessionHeader {
   id: string;
@@ -49,38 +50,53 @@ export interface SessionState {
   header: SessionHeader | null;
   /** The full history. */
   messages: Message[];
-  /** What the model is sent: the history since the last summary, in the strict turns that some providers demand. */
+  /**
+   * What the model is sent: the history since the last summary, in the strict turns that some providers demand.
+   * @internal
+   */
   context: Message[];
-  /** What the user has asked for: the task, then each further message. */
+  /** What the user has asked for: the task, then each further message. @internal */
   asked: string[];
-  /** The last of those has had a run that ended as `Submitted`. */
+  /** The last of those has had a run that ended as `Submitted`. @internal */
   isAnswered: boolean;
+  /** @internal */
   totals: Totals;
   /** The known part of the cost. */
   spentUsd: number;
-  /** The charges whose cost is still unknown, by the index of their event. Empty when `spentUsd` is the whole cost. */
+  /**
+   * The charges whose cost is still unknown, by the index of their event. Empty when `spentUsd` is the whole cost.
+   * @internal
+   */
   unpriced: Map<number, { model: string | null; usage: Usage | null }>;
   counters: Counters;
   /** The run's clock at its last event. */
   elapsedMs: number;
+  /** @internal */
   eventCount: number;
-  /** The time of the last event. */
+  /** The time of the last event. @internal */
   updatedAt: string | null;
+  /** @internal */
   segments: Segment[];
   /** This and the next three are as the last segment started, or as switched since. */
   model: string | null;
   limits: Limits | null;
   settings: Record<string, unknown>;
+  /** @internal */
   outside: boolean;
-  /** The highest sent in the last segment that had a reply, since a cap can be lowered for one call. Null for none. */
+  /**
+   * The highest sent in the last segment that had a reply, since a cap can be lowered for one call. Null for none.
+   * @internal
+   */
   tokenCap: TokenCap | null;
   /** Null while a segment is open, after a crash, and once a further user message awaits its answer. */
   ending: Ending | null;
+  /** @internal */
   position: Position;
+  /** @internal */
   formatErrorsInARow: number;
-  /** Attempts at the call in progress. */
+  /** Attempts at the call in progress. @internal */
   attempts: number;
-  /** Requests that have had neither a reply nor a failure. */
+  /** Requests that have had neither a reply nor a failure. @internal */
   openRequests: number;
 }
 

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Ending, Shell } from "@astra/contract";
-import { copyTree, LITTER } from "@astra/contract/fs";
+import { copyTree, LITTER } from "@astra/contract/internal/fs";
 import type { Agent, Stretch } from "./agent.js";
 import { withWorkspaceShell } from "./shell.js";
 

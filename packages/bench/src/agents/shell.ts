@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Shell } from "@astra/contract";
-import { type Loopback, openShell, type ShellHandle, type ShellOptions } from "@astra/shell-env";
+import { openShell, type ShellHandle, type ShellOptions } from "@astra/shell-env";
+import type { Loopback } from "@astra/shell-env/internal";
 import { assertDiskRoom } from "../call/disk.js";
 import type { CellRun } from "../cell/cell-run.js";
 import type { Stretch } from "./agent.js";

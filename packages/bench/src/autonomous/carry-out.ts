@@ -1,7 +1,8 @@
 // One stretch of a run, under its lease: make ready, work and review, then commit.
-import { type ReviewEvent, type ReviewOutcome, runReviewed } from "@astra/agent-core";
-import { type Ending, errorMessage, type Model, maskSecrets } from "@astra/contract";
+import { type ReviewEvent, type ReviewOutcome, runReviewed } from "@astra/agent-core/internal";
+import type { Ending, Model } from "@astra/contract";
 import { writeDurably } from "@astra/contract/fs";
+import { errorMessage, maskSecrets } from "@astra/contract/internal";
 import { createGateway, readConfig } from "@astra/gateway";
 import type { Lease } from "@astra/ledger";
 import { diskShortage, isDiskTrouble } from "../call/disk.js";

@@ -1,7 +1,7 @@
 // Looking at a user's files, which may be missing or unreadable at any moment.
 import fs from "node:fs";
 import path from "node:path";
-import { systemPath } from "@astra/contract/fs";
+import { systemPath } from "@astra/contract/internal/fs";
 
 export function isInside(relative: string): boolean {
   return relative !== ".." && !relative.startsWith("../");

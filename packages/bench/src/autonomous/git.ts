@@ -3,7 +3,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { buffer, text } from "node:stream/consumers";
-import { errorCode } from "@astra/contract";
+import { errorCode } from "@astra/contract/internal";
 
 /** An agent can edit a repository's hooks and settings, and must not get a program run through them. */
 export const NO_HOOKS = ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"];

@@ -1,6 +1,6 @@
 // Dependencies and build output are no part of the work, and are often most of the folder.
 import path from "node:path";
-import { decodeName } from "@astra/contract/fs";
+import { decodeName } from "@astra/contract/internal/fs";
 import { entriesOf, foldersAbove } from "./files.js";
 import { askGit } from "./git.js";
 

@@ -2,10 +2,12 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { errorMessage, maskSecrets, RequestError } from "@astra/contract";
-import { astraHome } from "@astra/contract/fs";
-import { gatewaySecrets, readConfig } from "@astra/gateway";
-import { readInstruction } from "@astra/project";
+import { RequestError } from "@astra/contract";
+import { errorMessage, maskSecrets } from "@astra/contract/internal";
+import { astraHome } from "@astra/contract/internal/fs";
+import { readConfig } from "@astra/gateway";
+import { gatewaySecrets } from "@astra/gateway/internal";
+import { readInstruction } from "@astra/project/internal";
 import { type CommandEnvironment, commandEnvironment } from "../call/environment.js";
 import { findSession, newSessionId } from "../sessions.js";
 import { realOrSame } from "./files.js";

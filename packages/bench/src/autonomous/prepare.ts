@@ -2,7 +2,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { DamagedJournalError, readSession } from "@astra/agent-core";
-import { errorCode, errorMessage, RequestError } from "@astra/contract";
+import { RequestError } from "@astra/contract";
+import { errorCode, errorMessage } from "@astra/contract/internal";
 import { type Access, readConfig, resolveAccess } from "@astra/gateway";
 import { resolveSandbox } from "@astra/shell-env";
 import { indexSession } from "../sessions.js";

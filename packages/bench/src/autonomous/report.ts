@@ -1,6 +1,8 @@
 import fs from "node:fs";
-import { type Participant, readParticipants, runMetricsOf } from "@astra/agent-core";
-import { folderHolder, type Holder } from "@astra/ledger";
+import { runMetricsOf } from "@astra/agent-core";
+import { type Participant, readParticipants } from "@astra/agent-core/internal";
+import type { Holder } from "@astra/ledger";
+import { folderHolder } from "@astra/ledger/internal";
 import {
   type RunOutcome,
   type RunStatus,

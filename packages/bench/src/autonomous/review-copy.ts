@@ -1,8 +1,8 @@
 // A reviewer's throwaway copy: everything needed to run the work, and no way back into the user's folder.
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode } from "@astra/contract";
-import { copyTree, removeTree, systemPath } from "@astra/contract/fs";
+import { errorCode } from "@astra/contract/internal";
+import { copyTree, removeTree, systemPath } from "@astra/contract/internal/fs";
 import { entriesOf, isInside, isWithinSize, realOrSame, statsOf } from "./files.js";
 import { askGit } from "./git.js";
 import { compareWithStart, treeOptions, type Work } from "./snapshot.js";

@@ -1,9 +1,11 @@
 import fs from "node:fs";
 import path from "node:path";
-import { buildReceipt, checkReceiptPath, publishReceipt, trajectoryOf } from "@astra/agent-core";
-import { errorMessage, RUN_FILES } from "@astra/contract";
-import { removeTree } from "@astra/contract/fs";
-import { type FolderLease, folderHolder, type Holder, leaseFolder } from "@astra/ledger";
+import { trajectoryOf } from "@astra/agent-core";
+import { buildReceipt, checkReceiptPath, publishReceipt } from "@astra/agent-core/internal";
+import { errorMessage, RUN_FILES } from "@astra/contract/internal";
+import { removeTree } from "@astra/contract/internal/fs";
+import type { Holder } from "@astra/ledger";
+import { type FolderLease, folderHolder, leaseFolder } from "@astra/ledger/internal";
 import { endProcesses } from "@astra/shell-env";
 import { carryOut, outcomeOfError, type RunEvent, type Stretch } from "./carry-out.js";
 import { hasWorkLeft, type RunPlan } from "./plan.js";

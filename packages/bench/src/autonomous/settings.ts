@@ -1,5 +1,6 @@
-import { DEFAULT_LIMITS, limitsSchema, RequestError, SANDBOX_KINDS } from "@astra/contract";
-import { type BenchFlags, parseBenchFlags } from "@astra/project";
+import { DEFAULT_LIMITS, RequestError } from "@astra/contract";
+import { limitsSchema, SANDBOX_KINDS } from "@astra/contract/internal";
+import { type BenchFlags, parseBenchFlags } from "@astra/project/internal";
 import * as z from "zod";
 
 export const runSettingsSchema = z.object({

@@ -2,9 +2,11 @@
 // submodule and a folder outside git alike, and never touches the user's index, refs or objects.
 import fs from "node:fs";
 import path from "node:path";
-import { maskSecrets, RequestError } from "@astra/contract";
-import { copyTree, hashTree, LITTER, removeTree, type Tree } from "@astra/contract/fs";
-import { diffTrees } from "@astra/verifier";
+import { RequestError } from "@astra/contract";
+import type { Tree } from "@astra/contract/fs";
+import { maskSecrets } from "@astra/contract/internal";
+import { copyTree, hashTree, LITTER, removeTree } from "@astra/contract/internal/fs";
+import { diffTrees } from "@astra/verifier/internal";
 import * as z from "zod";
 import type { CommandEnvironment } from "../call/environment.js";
 import { foldersAbove, isWithinSize, statsOf } from "./files.js";

@@ -1,8 +1,9 @@
 // Where an autonomous run keeps its files, and what they hold.
 import fs from "node:fs";
 import path from "node:path";
-import { endingSchema, errorCode, RequestError, RUN_FILES } from "@astra/contract";
+import { RequestError } from "@astra/contract";
 import { writeDurably } from "@astra/contract/fs";
+import { endingSchema, errorCode, RUN_FILES } from "@astra/contract/internal";
 import * as z from "zod";
 import { sessionFolder } from "../sessions.js";
 import { runSettingsSchema } from "./settings.js";

@@ -1,8 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { Workshop } from "@astra/agent-core";
-import { RUN_FILES } from "@astra/contract";
-import { removeTree, writeDurably } from "@astra/contract/fs";
+import type { Workshop } from "@astra/agent-core/internal";
+import { writeDurably } from "@astra/contract/fs";
+import { RUN_FILES } from "@astra/contract/internal";
+import { removeTree } from "@astra/contract/internal/fs";
 import { openShell, type Sandbox, type ShellHandle, type ShellOptions } from "@astra/shell-env";
 import { isInside, realOrSame } from "./files.js";
 import { checkoutOf } from "./git.js";

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { RequestError } from "@astra/contract";
-import { LITTER, removeTree } from "@astra/contract/fs";
+import { LITTER, removeTree } from "@astra/contract/internal/fs";
 import { openShell } from "@astra/shell-env";
 import type { CommandEnvironment } from "../call/environment.js";
 import { askGit, checkoutOf, NO_HOOKS } from "./git.js";

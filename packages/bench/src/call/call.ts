@@ -1,9 +1,10 @@
 import { setMaxListeners } from "node:events";
-import { astraHome } from "@astra/contract/fs";
-import { createGateway, type Gateway, gatewaySecrets, hasGateway, readConfig, resolveAccess } from "@astra/gateway";
+import { astraHome } from "@astra/contract/internal/fs";
+import { createGateway, type Gateway, readConfig, resolveAccess } from "@astra/gateway";
+import { gatewaySecrets, hasGateway } from "@astra/gateway/internal";
 import type { Ledger } from "@astra/ledger";
 import { resolveSandbox, type Sandbox } from "@astra/shell-env";
-import { checkVerification } from "@astra/verifier";
+import { checkVerification } from "@astra/verifier/internal";
 import type { Plan, Task } from "../plan/types.js";
 import { Admission } from "./admission.js";
 import { type CommandEnvironment, commandEnvironment } from "./environment.js";

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { errorCode } from "@astra/contract";
+import { errorCode } from "@astra/contract/internal";
 
 const MIB = 1024 * 1024;
 const ROOM_BYTES = 64 * MIB;

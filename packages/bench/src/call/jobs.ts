@@ -1,5 +1,6 @@
 // Which of a plan's cells need work, and whether this process may take each when its turn comes.
-import { type CellRecord, cellKeyOf, errorCode, errorMessage, RequestError } from "@astra/contract";
+import { type CellRecord, cellKeyOf, RequestError } from "@astra/contract";
+import { errorCode, errorMessage } from "@astra/contract/internal";
 import type { CellChanges, Ledger } from "@astra/ledger";
 import { gatewayUseOf } from "../agents/index.js";
 import { goingOn, settingAside } from "../cell/attempts.js";

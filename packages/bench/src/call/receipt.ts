@@ -1,5 +1,6 @@
-import { buildReceipt, checkReceiptPath, publishReceipt } from "@astra/agent-core";
-import { type CellRecord, cellKeyOf, type Ending, errorMessage, RequestError } from "@astra/contract";
+import { buildReceipt, checkReceiptPath, publishReceipt } from "@astra/agent-core/internal";
+import { type CellRecord, cellKeyOf, type Ending, RequestError } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import type { Ledger } from "@astra/ledger";
 import { peekJournal } from "../cell/journal.js";
 import type { Plan } from "../plan/types.js";

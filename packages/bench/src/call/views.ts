@@ -1,7 +1,9 @@
 import path from "node:path";
-import { type CellRecord, errorMessage } from "@astra/contract";
+import type { CellRecord } from "@astra/contract";
 import { writeDurably } from "@astra/contract/fs";
-import { type Ledger, snapshotOf } from "@astra/ledger";
+import { errorMessage } from "@astra/contract/internal";
+import type { Ledger } from "@astra/ledger";
+import { snapshotOf } from "@astra/ledger/internal";
 import { createRunReader, metricsCsv, type Run, type RunReader, writeReport } from "@astra/report";
 import type { Call } from "./call.js";
 

@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { CellRecord } from "@astra/contract";
-import { syncDirectory } from "@astra/contract/fs";
+import { syncDirectory } from "@astra/contract/internal/fs";
 import type { CellChanges } from "@astra/ledger";
 import { newSessionId } from "../sessions.js";
 import type { CellRun } from "./cell-run.js";

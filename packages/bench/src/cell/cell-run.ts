@@ -1,5 +1,5 @@
 import type { Conditions, Ending } from "@astra/contract";
-import { errorMessage } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import { type Claim, LeaseLostError } from "@astra/ledger";
 import type { Sandbox } from "@astra/shell-env";
 import type { Call } from "../call/call.js";

@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import { openSession, type Session } from "@astra/agent-core";
-import { type CellRecord, type Ending, errorMessage, generationStatusOf, RUN_FILES } from "@astra/contract";
+import type { CellRecord, Ending } from "@astra/contract";
 import type { Tree } from "@astra/contract/fs";
+import { errorMessage, generationStatusOf, RUN_FILES } from "@astra/contract/internal";
 import { freezeCandidate } from "@astra/verifier";
 import { agentOf } from "../agents/index.js";
 import { assertDiskRoom } from "../call/disk.js";

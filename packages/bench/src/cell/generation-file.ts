@@ -1,15 +1,8 @@
 import fs from "node:fs";
 import { runMetricsOf, type SessionState, trajectoryOf } from "@astra/agent-core";
-import {
-  type Conditions,
-  type Ending,
-  type GenerationFile,
-  generationFileSchema,
-  generationStatusOf,
-  RUN_FILES,
-  type RunMetrics,
-} from "@astra/contract";
-import { sha256 } from "@astra/contract/fs";
+import type { Conditions, Ending, GenerationFile, RunMetrics } from "@astra/contract";
+import { generationFileSchema, generationStatusOf, RUN_FILES } from "@astra/contract/internal";
+import { sha256 } from "@astra/contract/internal/fs";
 import { type CellRun, conditionsOf, redoHint } from "./cell-run.js";
 import { jsonText } from "./run-folder.js";
 

@@ -1,6 +1,7 @@
 import os from "node:os";
-import { type GenerationFile, judge, RUN_FILES, type Verdict, type VerificationSettings } from "@astra/contract";
-import { hashVerifier } from "@astra/project";
+import { type GenerationFile, judge, type Verdict, type VerificationSettings } from "@astra/contract";
+import { RUN_FILES } from "@astra/contract/internal";
+import { hashVerifier } from "@astra/project/internal";
 import { verifyCandidate } from "@astra/verifier";
 import { assertDiskRoom } from "../call/disk.js";
 import type { CellRun } from "./cell-run.js";

@@ -1,6 +1,7 @@
 import path from "node:path";
 import { readSession, type SessionState } from "@astra/agent-core";
-import { type CellRecord, RUN_FILES } from "@astra/contract";
+import type { CellRecord } from "@astra/contract";
+import { RUN_FILES } from "@astra/contract/internal";
 
 /** A run's journal as it stands, or null if it cannot be read. Whoever takes the cell reports that. */
 export function peekJournal(root: string, { runPath }: CellRecord): Readonly<SessionState> | null {

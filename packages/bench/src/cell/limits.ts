@@ -1,5 +1,6 @@
 import type { SessionState } from "@astra/agent-core";
-import { type Limits, limitsSchema } from "@astra/contract";
+import type { Limits } from "@astra/contract";
+import { limitsSchema } from "@astra/contract/internal";
 import type { PlannedCell } from "../plan/types.js";
 
 /** The one case in which a finished run goes on: an ad-hoc run that ended on a limit and is resumed by its id. */

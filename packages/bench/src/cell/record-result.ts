@@ -1,12 +1,6 @@
-import {
-  cellStatusOf,
-  type InputHashes,
-  RUN_FILES,
-  type RunResult,
-  runResultSchema,
-  type Verdict,
-} from "@astra/contract";
-import { runMetricsCsv } from "@astra/report";
+import { cellStatusOf, type InputHashes, type RunResult, runResultSchema, type Verdict } from "@astra/contract";
+import { RUN_FILES } from "@astra/contract/internal";
+import { runMetricsCsv } from "@astra/report/internal";
 import { identityOf } from "../plan/find-run.js";
 import { UNUSED_INPUT } from "../plan/task.js";
 import type { CellRun } from "./cell-run.js";

@@ -1,13 +1,6 @@
 // The one path that every cell takes: claim, generate, freeze, verify, record.
-import {
-  type CellRecord,
-  type Ending,
-  errorMessage,
-  judge,
-  RUN_FILES,
-  type RunResult,
-  type Verdict,
-} from "@astra/contract";
+import { type CellRecord, type Ending, judge, type RunResult, type Verdict } from "@astra/contract";
+import { errorMessage, RUN_FILES } from "@astra/contract/internal";
 import { type Claim, type ClaimOptions, LeaseLostError } from "@astra/ledger";
 import type { Call } from "../call/call.js";
 import { DISK_REMEDY, isDiskTrouble } from "../call/disk.js";

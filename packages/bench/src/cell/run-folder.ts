@@ -2,8 +2,9 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { pipeline } from "node:stream/promises";
-import { RUN_FILES } from "@astra/contract";
-import { removeTree, sha256, syncDirectory, writeDurably } from "@astra/contract/fs";
+import { writeDurably } from "@astra/contract/fs";
+import { RUN_FILES } from "@astra/contract/internal";
+import { removeTree, sha256, syncDirectory } from "@astra/contract/internal/fs";
 import type { Claim } from "@astra/ledger";
 
 const STAGING_PREFIX = ".staging-";

@@ -1,8 +1,8 @@
 // `project.json`: what a run was made from, and the settings that it goes on under when it is named alone.
 import fs from "node:fs";
 import path from "node:path";
-import { inputHashesSchema, RUN_FILES } from "@astra/contract";
-import { benchOverridesSchema } from "@astra/project";
+import { inputHashesSchema, RUN_FILES } from "@astra/contract/internal";
+import { benchOverridesSchema } from "@astra/project/internal";
 import * as z from "zod";
 import type { Task } from "../plan/types.js";
 import type { CellRun } from "./cell-run.js";

@@ -1,8 +1,8 @@
 // Making a run's folder safe to go on in, whatever its earlier holders left behind.
 import fs from "node:fs";
 import path from "node:path";
-import { RUN_FILES } from "@astra/contract";
-import { copyTree, removeTree, syncDirectory } from "@astra/contract/fs";
+import { RUN_FILES } from "@astra/contract/internal";
+import { copyTree, removeTree, syncDirectory } from "@astra/contract/internal/fs";
 import { cleanUpAfter } from "@astra/verifier";
 import type { CellRun } from "./cell-run.js";
 

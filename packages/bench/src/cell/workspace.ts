@@ -1,9 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
-import { errorMessage, RUN_FILES } from "@astra/contract";
-import { copyTree, hashTree, LITTER, type Tree } from "@astra/contract/fs";
+import type { Tree } from "@astra/contract/fs";
+import { errorMessage, RUN_FILES } from "@astra/contract/internal";
+import { copyTree, hashTree, LITTER } from "@astra/contract/internal/fs";
 import type { Project } from "@astra/project";
-import { diffTrees } from "@astra/verifier";
+import { diffTrees } from "@astra/verifier/internal";
 import type { CellRun } from "./cell-run.js";
 
 /** What is no folder reads as an empty one. */

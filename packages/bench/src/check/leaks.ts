@@ -1,7 +1,8 @@
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { hashTree, LITTER, type TreeEntry } from "@astra/contract/fs";
+import type { TreeEntry } from "@astra/contract/fs";
+import { hashTree, LITTER } from "@astra/contract/internal/fs";
 import type { Project } from "@astra/project";
 import { real } from "../plan/find-run.js";
 

@@ -1,5 +1,5 @@
 // The worker's side: orders from any number of calls, each taken down the path that a local call uses.
-import { errorMessage, maskSecrets } from "@astra/contract";
+import { errorMessage, maskSecrets } from "@astra/contract/internal";
 import * as z from "zod";
 import type { Call, CallOptions } from "../call/call.js";
 import { type Job, runJob } from "../call/jobs.js";

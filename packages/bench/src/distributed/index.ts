@@ -1,3 +1,5 @@
+// For Astra's own packages. Nothing here is promised to users.
+
 export type { Coordination } from "./coordinate.js";
 export { coordinateBench, whyNotDistributable } from "./coordinate.js";
 export type { Handling, Reading, Refusal } from "./crew.js";

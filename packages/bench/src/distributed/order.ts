@@ -1,6 +1,6 @@
 // What passes between a coordinator and its workers. None of it is a key, a gateway's URL or a token's value.
-import { cellRecordSchema, inputHashesSchema } from "@astra/contract";
-import { benchOverridesSchema } from "@astra/project";
+import { cellRecordSchema, inputHashesSchema } from "@astra/contract/internal";
+import { benchOverridesSchema } from "@astra/project/internal";
 import * as z from "zod";
 
 /** Raise it with any change to an order, a report or the ledger that an older worker would get wrong. */

@@ -1,7 +1,8 @@
 // Reads from the ledger the events that a call would have emitted, had it run the cells itself.
 import fs from "node:fs";
 import path from "node:path";
-import { type CellRecord, RUN_FILES, type RunResult, runResultSchema } from "@astra/contract";
+import { type CellRecord, type RunResult, runResultSchema } from "@astra/contract";
+import { RUN_FILES } from "@astra/contract/internal";
 import type { Call } from "../call/call.js";
 import type { Job } from "../call/jobs.js";
 import { peekJournal } from "../cell/journal.js";

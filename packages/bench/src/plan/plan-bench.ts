@@ -1,7 +1,8 @@
 import path from "node:path";
 import { type CellRecord, cellKeyOf, RequestError } from "@astra/contract";
 import { openLedger } from "@astra/ledger";
-import { adHocProject, type BenchOverrides, expandMatrix, loadSuite, selectTasks } from "@astra/project";
+import { type BenchOverrides, expandMatrix, loadSuite } from "@astra/project";
+import { adHocProject, selectTasks } from "@astra/project/internal";
 import { findRun, identityOf } from "./find-run.js";
 import { checkInputs, taskOf } from "./task.js";
 import { DEFAULT_CONCURRENCY, type Plan, type PlannedCell, type Task } from "./types.js";

@@ -1,10 +1,12 @@
 // Plans for runs that are named one by one, and go on under the settings that were saved with them.
 import fs from "node:fs";
 import path from "node:path";
-import { type CellRecord, RequestError, RUN_FILES } from "@astra/contract";
-import { astraHome } from "@astra/contract/fs";
+import { type CellRecord, RequestError } from "@astra/contract";
+import { RUN_FILES } from "@astra/contract/internal";
+import { astraHome } from "@astra/contract/internal/fs";
 import { openLedger } from "@astra/ledger";
-import { adHocProject, type BenchOverrides, loadProject, loadSuite, type Project } from "@astra/project";
+import { type BenchOverrides, loadProject, loadSuite, type Project } from "@astra/project";
+import { adHocProject } from "@astra/project/internal";
 import { readSavedRun, type SavedRun } from "../cell/saved-run.js";
 import { findSession } from "../sessions.js";
 import { findRun, identityOf } from "./find-run.js";

@@ -12,10 +12,11 @@ export interface Task {
 }
 
 export interface PlannedCell extends CellIdentity {
+  /** @internal */
   task: Task;
-  /** Its attempt is to be set aside first. */
+  /** Its attempt is to be set aside first. @internal */
   redo?: boolean;
-  /** It was named by its session id. `flags` are the settings given with that, which beat the saved ones. */
+  /** It was named by its session id. `flags` are the settings given with that, which beat the saved ones. @internal */
   resume?: { flags: BenchOverrides };
 }
 
@@ -24,12 +25,12 @@ export interface Plan {
   root: string;
   /** In the order to start them. */
   cells: PlannedCell[];
-  /** Each cell is a new run, whatever the root already holds. */
+  /** Each cell is a new run, whatever the root already holds. @internal */
   makesNewRuns: boolean;
   concurrency: number;
   /** 0 is no limit. */
   budgetUsd: number;
-  /** The gateway that a resumed run last used. */
+  /** The gateway that a resumed run last used. @internal */
   savedUrl?: string;
 }
 

@@ -8,11 +8,12 @@ const fsync = promisify(fs.fsync);
 
 export interface WriteOptions {
   mode?: number;
-  /** Where the temporary file goes: on the same file system. Removing that folder makes the write fail. */
+  /** Where the temporary file goes: on the same file system. Removing that folder makes the write fail. @internal */
   stagingDir?: string;
   /**
    * False skips the syncs, for a file that can be made again. Readers still see it whole or not at all.
    * `content` leaves it to the caller to sync the folder, once for several files.
+   * @internal
    */
   sync?: boolean | "content";
 }

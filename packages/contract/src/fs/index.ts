@@ -1,10 +1,4 @@
-export { copyTree } from "./copy-tree.js";
-export { createDurably, syncDirectory, writeDurably } from "./durable.js";
-export { excluderFor, LITTER } from "./exclude.js";
-export { astraHome } from "./home.js";
-export { decodeName, systemPath } from "./names.js";
-export { removeTree } from "./remove-tree.js";
-export { sha256 } from "./sha256.js";
+export type { WriteOptions } from "./durable.js";
+export { writeDurably } from "./durable.js";
 export type { Tree } from "./tree.js";
-export { hashTree } from "./tree.js";
 export type { TreeEntry } from "./walk.js";

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { tempDir, writeFiles } from "@astra/testkit";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { copyTree, hashTree, LITTER, removeTree, sha256, systemPath } from "./index.js";
+import { copyTree, hashTree, LITTER, removeTree, sha256, systemPath } from "./internal.js";
 import { decodeName } from "./names.js";
 
 const hash = async (dir, options?) => (await hashTree(dir, options)).sha256;

@@ -2,7 +2,7 @@ import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import http from "node:http";
 import net from "node:net";
-import { errorMessage } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import type { Route } from "./forwarding.js";
 import { sendError } from "./responses.js";
 import { answer } from "./routes.js";

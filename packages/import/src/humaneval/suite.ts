@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { gunzipSync } from "node:zlib";
-import { errorCode, RequestError } from "@astra/contract";
+import { RequestError } from "@astra/contract";
+import { errorCode } from "@astra/contract/internal";
 import * as z from "zod";
 import { type Draft, type DraftSuite, slugOf, under } from "../draft.js";
 import { GRADING, limitsOf, projectFile, taskFile } from "../grading.js";

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { RUN_FILES } from "@astra/contract";
-import { sha256 } from "@astra/contract/fs";
+import { RUN_FILES } from "@astra/contract/internal";
+import { sha256 } from "@astra/contract/internal/fs";
 import { groupBy } from "../collections.js";
 import { hasMetrics, metricsRow } from "../metrics-csv.js";
 import { readResult, readRunFile } from "../runs/reader.js";

@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode, RUN_FILES } from "@astra/contract";
-import { sha256, writeDurably } from "@astra/contract/fs";
+import { writeDurably } from "@astra/contract/fs";
+import { errorCode, RUN_FILES } from "@astra/contract/internal";
+import { sha256 } from "@astra/contract/internal/fs";
 import { runStyle } from "#assets";
 import { writeError } from "../destination.js";
 import { readRange, withPlainFile } from "../runs/files.js";

@@ -1,7 +1,7 @@
 import path from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
-import { RUN_FILES } from "@astra/contract";
+import { RUN_FILES } from "@astra/contract/internal";
 import { reportScript, reportStyle, standaloneStyle } from "#assets";
 import { writeOut } from "../destination.js";
 import { forEachPaced } from "../runs/pace.js";

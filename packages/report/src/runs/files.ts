@@ -1,6 +1,6 @@
 import fs from "node:fs";
-import { errorCode, errorMessage } from "@astra/contract";
-import { sha256 } from "@astra/contract/fs";
+import { errorCode, errorMessage } from "@astra/contract/internal";
+import { sha256 } from "@astra/contract/internal/fs";
 import type * as z from "zod";
 
 /** `problem` reads on from the file's name: "is missing". */

@@ -1,5 +1,6 @@
 import path from "node:path";
-import { type CellRecord, generationFileSchema, RUN_FILES, type RunResult, runResultSchema } from "@astra/contract";
+import { type CellRecord, type RunResult, runResultSchema } from "@astra/contract";
+import { generationFileSchema, RUN_FILES } from "@astra/contract/internal";
 import { type Read, readBytes, readJson } from "./files.js";
 import { forEachPaced } from "./pace.js";
 import { factsOf, hasEnded, inOrder, type Run, type RunFacts, type Spend } from "./run.js";

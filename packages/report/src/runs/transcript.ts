@@ -1,13 +1,5 @@
-import {
-  type CellRecord,
-  type Charge,
-  type Ending,
-  type JournalEvent,
-  type ModelReply,
-  parseJournal,
-  RUN_FILES,
-  type Usage,
-} from "@astra/contract";
+import type { CellRecord, Charge, Ending, JournalEvent, ModelReply, Usage } from "@astra/contract";
+import { parseJournal, RUN_FILES } from "@astra/contract/internal";
 import { sum } from "../collections.js";
 import type { Read } from "./files.js";
 import { readRunFile } from "./reader.js";

@@ -2,7 +2,8 @@ import { DEFAULT_LIMITS } from "@astra/contract";
 import { describe, expect, test } from "vitest";
 import { AT, matrix } from "../../test/roots.mjs";
 import { scriptedRoot } from "../../test/scripted-root.js";
-import { describeComparison, summarize } from "../index.js";
+import { summarize } from "../index.js";
+import { describeComparison } from "../internal.js";
 
 const summaryOf = async (cells) => summarize((await scriptedRoot(cells)).runs);
 const rowOf = async (cells) => (await summaryOf(cells)).leaderboard[0];

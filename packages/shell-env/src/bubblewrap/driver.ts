@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { errorMessage, type SandboxSettings } from "@astra/contract";
+import type { SandboxSettings } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import type { Backend, Driver, Loopback, ShellOptions } from "../backend.js";
 import {
   CERTIFICATE_VARIABLES,

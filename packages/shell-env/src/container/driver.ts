@@ -1,4 +1,5 @@
-import { errorMessage, type SandboxSettings } from "@astra/contract";
+import type { SandboxSettings } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import type { Backend, Driver, Loopback, LoopbackOptions, ShellOptions } from "../backend.js";
 import { NETWORK_VARIABLES, narrowEnvironment } from "../environment.js";
 import { Helper, type Launch } from "../helper.js";

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { SandboxSettings } from "@astra/contract";
-import { sha256 } from "@astra/contract/fs";
+import { sha256 } from "@astra/contract/internal/fs";
 import { firstThatStarts } from "../probe.js";
 import type { Sandbox, SandboxContext } from "../sandbox.js";
 import { containerDriver } from "./driver.js";

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { errorCode } from "@astra/contract";
+import { errorCode } from "@astra/contract/internal";
 import { marksIn } from "./marks.js";
 import { type Listing, type ProcessInfo, type ProcessTable, shared } from "./table.js";
 

@@ -1,6 +1,6 @@
 import os from "node:os";
 import path from "node:path";
-import { astraHome } from "@astra/contract/fs";
+import { astraHome } from "@astra/contract/internal/fs";
 import type { ShellOptions } from "../backend.js";
 import { isWithin, realPath } from "./paths.js";
 import { isWithinAny, type Rule, rulesFor } from "./plan.js";

@@ -1,4 +1,5 @@
-import { excluderFor, LITTER, type Tree, type TreeEntry } from "@astra/contract/fs";
+import type { Tree, TreeEntry } from "@astra/contract/fs";
+import { excluderFor, LITTER } from "@astra/contract/internal/fs";
 
 export interface Change {
   path: string;

@@ -2,12 +2,12 @@ import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { copyTree, hashTree } from "@astra/contract/fs";
+import { copyTree, hashTree } from "@astra/contract/internal/fs";
 import { tempDir } from "@astra/testkit";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { bash } from "../../test/fixture.js";
-import { diffTrees } from "../index.js";
+import { diffTrees } from "../internal.js";
 
 const side = async (dir) => ({ dir, tree: await hashTree(dir) });
 const diff = async (before, after) => diffTrees(await side(before), await side(after));

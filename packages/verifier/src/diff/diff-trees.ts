@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { systemPath, type Tree, type TreeEntry } from "@astra/contract/fs";
+import type { Tree, TreeEntry } from "@astra/contract/fs";
+import { systemPath } from "@astra/contract/internal/fs";
 import { byPath, type Change, changesBetween, foldersOf, hasSameContent, modeOf } from "./changes.js";
 import { filePatch, modePatch, quote, type Version } from "./format.js";
 

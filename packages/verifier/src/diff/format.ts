@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { promisify } from "node:util";
 import { deflate } from "node:zlib";
-import { systemPath } from "@astra/contract/fs";
+import { systemPath } from "@astra/contract/internal/fs";
 
 export interface Version {
   mode: string;

@@ -1,4 +1,4 @@
-import { errorMessage } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import * as z from "zod";
 import type { Job } from "../job.js";
 import { readChecks, textOf, truthOf } from "./checks.js";

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode } from "@astra/contract";
+import { errorCode } from "@astra/contract/internal";
 
 const MAX_REPORT_BYTES = 16 * 1024 ** 2;
 const PROBLEMS: Record<string, string> = {

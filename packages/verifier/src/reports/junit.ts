@@ -1,4 +1,5 @@
-import { type Check, errorMessage } from "@astra/contract";
+import type { Check } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import { parseXml, XmlComment, XmlElement } from "@rgrove/parse-xml";
 import { gradeOf, invalid, type Reading } from "./reading.js";
 

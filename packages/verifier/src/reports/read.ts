@@ -1,4 +1,5 @@
-import { type Check, maskSecrets, type VerificationOutcome } from "@astra/contract";
+import type { Check, VerificationOutcome } from "@astra/contract";
+import { maskSecrets } from "@astra/contract/internal";
 import type { Job } from "../job.js";
 import { maskData } from "../mask.js";
 import { parseJson, readAstraReport } from "./astra.js";

@@ -1,6 +1,6 @@
 import dgram from "node:dgram";
 import net from "node:net";
-import { errorCode } from "@astra/contract";
+import { errorCode } from "@astra/contract/internal";
 
 /** The whole length of a socket's name. Node versions pad a shorter one differently, and would not meet. */
 const SOCKET_NAME_BYTES = 108;

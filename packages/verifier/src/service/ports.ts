@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import fs from "node:fs";
 import net from "node:net";
 import { setTimeout } from "node:timers/promises";
-import { errorCode } from "@astra/contract";
+import { errorCode } from "@astra/contract/internal";
 import type { Job } from "../job.js";
 import type { Settings } from "../settings.js";
 import { type Release, tryLockPort } from "./port-lock.js";

@@ -1,8 +1,8 @@
 import type { IncomingMessage, RequestOptions } from "node:http";
 import type { Duplex } from "node:stream";
 import { setTimeout } from "node:timers/promises";
-import { errorCode, errorMessage } from "@astra/contract";
-import type { Loopback } from "@astra/shell-env";
+import { errorCode, errorMessage } from "@astra/contract/internal";
+import type { Loopback } from "@astra/shell-env/internal";
 import { isLoopback } from "./ports.js";
 
 const FIRST_ATTEMPT_MILLISECONDS = 2000;

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { promisify } from "node:util";
-import { RUN_FILES } from "@astra/contract";
+import { RUN_FILES } from "@astra/contract/internal";
 import type { CellRun } from "../../cell/cell-run.js";
 
 const RESTART_LINE = "\n[astra: the agent starts again on a fresh workspace]\n";

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Ending, type ModelEvent, type ModelFailure, maskSecrets } from "@astra/contract";
-import type { RelayedCall, RelayedOutcome } from "@astra/gateway";
+import type { Ending, ModelEvent, ModelFailure } from "@astra/contract";
+import { maskSecrets } from "@astra/contract/internal";
+import type { RelayedCall, RelayedOutcome } from "@astra/gateway/internal";
 import type { Stretch } from "../agent.js";
 import { noteCost, reasonNotToCall, spendingReporter } from "../spending.js";
 import { type CallHistory, modelError } from "./endings.js";

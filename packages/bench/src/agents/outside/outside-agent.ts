@@ -1,5 +1,6 @@
 // An agent that is another program: `[agents.NAME]`.
-import { type CommandResult, type Ending, generationStatusOf } from "@astra/contract";
+import type { CommandResult, Ending } from "@astra/contract";
+import { generationStatusOf } from "@astra/contract/internal";
 import type { OutsideAgent } from "@astra/project";
 import type { ShellHandle } from "@astra/shell-env";
 import type { Agent, Stretch } from "../agent.js";

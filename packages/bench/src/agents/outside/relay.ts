@@ -1,8 +1,8 @@
 import type { Server } from "node:net";
 import { RequestError } from "@astra/contract";
-import type { Relay } from "@astra/gateway";
+import type { Relay } from "@astra/gateway/internal";
 import type { OutsideAgent } from "@astra/project";
-import { type Loopback, openLoopback } from "@astra/shell-env";
+import { type Loopback, openLoopback } from "@astra/shell-env/internal";
 import type { Call } from "../../call/call.js";
 import type { CellRun } from "../../cell/cell-run.js";
 import type { PlannedCell } from "../../plan/types.js";

@@ -2,8 +2,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import { type Opening, openingMessages } from "@astra/agent-core";
-import { RUN_FILES } from "@astra/contract";
-import { gatewaySecrets, type Relay, readConfig } from "@astra/gateway";
+import { RUN_FILES } from "@astra/contract/internal";
+import { readConfig } from "@astra/gateway";
+import { gatewaySecrets, type Relay } from "@astra/gateway/internal";
 import type { OutsideAgent } from "@astra/project";
 import type { Sandbox } from "@astra/shell-env";
 import type { Call } from "../../call/call.js";

@@ -1,4 +1,5 @@
-import { type Check, RUN_FILES } from "@astra/contract";
+import type { Check } from "@astra/contract";
+import { RUN_FILES } from "@astra/contract/internal";
 import type { VNode } from "preact";
 import { count, whole } from "../../words.js";
 import { clip, plain } from "./excerpt.js";

@@ -1,4 +1,5 @@
-import { type Ending, RUN_FILES } from "@astra/contract";
+import type { Ending } from "@astra/contract";
+import { RUN_FILES } from "@astra/contract/internal";
 import type { VNode } from "preact";
 import { type Action, billOf, type Entry, type Step } from "../../runs/transcript.js";
 import { whole } from "../../words.js";

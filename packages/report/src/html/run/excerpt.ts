@@ -1,7 +1,7 @@
 import path from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { CellRecord } from "@astra/contract";
-import { sha256 } from "@astra/contract/fs";
+import { sha256 } from "@astra/contract/internal/fs";
 import { type Read, readRange, withPlainFile } from "../../runs/files.js";
 import { whole } from "../../words.js";
 

@@ -1,4 +1,4 @@
-import { RUN_FILES } from "@astra/contract";
+import { RUN_FILES } from "@astra/contract/internal";
 import type { ComponentChildren, VNode } from "preact";
 import type { Read } from "../../runs/files.js";
 import { ownerOf, type Run } from "../../runs/run.js";

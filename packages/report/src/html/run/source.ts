@@ -1,4 +1,5 @@
-import { type Check, RUN_FILES } from "@astra/contract";
+import type { Check } from "@astra/contract";
+import { RUN_FILES } from "@astra/contract/internal";
 import type { Read } from "../../runs/files.js";
 import { readResult } from "../../runs/reader.js";
 import type { Run } from "../../runs/run.js";

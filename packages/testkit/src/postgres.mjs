@@ -1,4 +1,4 @@
-// A throwaway PostgreSQL on loopback, for the cluster's tests and its benchmark.
+// A throwaway PostgreSQL on loopback. It is plain JavaScript because a benchmark runs it too, with no build.
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";

@@ -1,0 +1,8 @@
+// For Astra's own packages. Nothing here is promised to users.
+
+export { compactChat, runChatTurn, runUserCommand } from "./chat/chat.js";
+export { buildReceipt } from "./output/receipt.js";
+export { checkReceiptPath, publishReceipt } from "./output/receipt-file.js";
+export { readParticipants } from "./review/journals.js";
+export type { Participant, ReviewEvent, ReviewOutcome, Workshop } from "./review/options.js";
+export { runReviewed } from "./review/run-reviewed.js";

@@ -1,0 +1,10 @@
+// For Astra's own packages. Nothing here is promised to users.
+
+export { copyTree } from "./copy-tree.js";
+export { createDurably, syncDirectory } from "./durable.js";
+export { excluderFor, LITTER } from "./exclude.js";
+export { astraHome } from "./home.js";
+export { decodeName, systemPath } from "./names.js";
+export { removeTree } from "./remove-tree.js";
+export { sha256 } from "./sha256.js";
+export { hashTree } from "./tree.js";
