@@ -75,9 +75,15 @@ function extract(entry) {
   return { declarations: `${report.replace(/^ *\/\/.*\n/gm, "").trim()}\n`, unexported, undocumented };
 }
 
+const recordOf = ({ name }) => `${name.replace("/", "-")}.txt`;
+
+test("no recorded entry point is gone", () => {
+  expect(ENTRIES.map(recordOf)).toEqual(expect.arrayContaining(fs.readdirSync(path.join(ROOT, "test/packaging/api"))));
+});
+
 test.each(ENTRIES)("the API of $name is as recorded, documented, and whole without internals", async (entry) => {
   const { declarations, unexported, undocumented } = extract(entry);
-  await expect(declarations).toMatchFileSnapshot(`api/${entry.name.replace("/", "-")}.txt`);
+  await expect(declarations).toMatchFileSnapshot(`api/${recordOf(entry)}`);
   // A schema that only stands behind an inferred type is no type.
   expect(unexported.filter((name) => /^[A-Z][a-z]/.test(name))).toEqual([]);
   expect(declarations).not.toMatch(/@astra\/[\w-]+\/internal/);

@@ -50,6 +50,7 @@ describe.each(LIBRARIES)("@astra/%s", (library) => {
   test("installs alone, and the example in its README checks strictly and prints what it says", async (context) => {
     const readme = read(ROOT, "packages", library, "README.md");
     const [, before, example, output] = /^(.*?)^```js\n(.*?)^```\n\n```text\n(.*?)^```/ms.exec(readme);
+    expect(readme).not.toContain("/internal");
     const dir = tempDir({ "package.json": '{ "type": "module" }', "example.js": example });
     await install(dir, withItsNeeds(library));
     for (const [, args] of before.matchAll(/`astra ((?:init|bench) [^`]+)`/g))

@@ -8,6 +8,7 @@ import { hashFile } from "./cell/run-folder.js";
 import { readSavedRun } from "./cell/saved-run.js";
 import { openRoot } from "./output-root.js";
 
+/** What `auditRoot` found. A sound root has no `findings`. */
 export interface Audit {
   root: string;
   /** The runs whose files were compared with the ledger. */

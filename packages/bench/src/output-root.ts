@@ -16,6 +16,7 @@ export function openRoot(given: string): Ledger {
   throw new RequestError(`${ledger.root} ${problem}. Name the folder that astra bench wrote its results to`);
 }
 
+/** An output root as it stands now. */
 export interface RootStatus {
   root: string;
   records: CellRecord[];
@@ -25,6 +26,7 @@ export interface RootStatus {
   spentUsd: number;
 }
 
+/** Reads the ledger, so it is current while a benchmark is running. */
 export async function readStatus(root: string): Promise<RootStatus> {
   const ledger = openRoot(root);
   const records = await ledger.records();
@@ -36,6 +38,7 @@ export async function readStatus(root: string): Promise<RootStatus> {
   return { root: ledger.root, records, holders, spentUsd: ledger.spentUsd() };
 }
 
+/** Every run of an output root, as `@astra/report` takes them. */
 export async function readRuns(root: string): Promise<{ root: string; runs: Run[] }> {
   const ledger = openRoot(root);
   return { root: ledger.root, runs: await createRunReader(ledger.root).read(await ledger.records()) };

@@ -20,8 +20,10 @@ import { checkInputs, taskKey, taskOf } from "./plan/task.js";
 import { DEFAULT_CONCURRENCY, type Plan, type Task } from "./plan/types.js";
 import { type BenchOutcome, outcomeOf } from "./run-bench.js";
 
+/** A verdict in short. */
 export type Grade = Pick<Verdict, "status" | "solvedScore">;
 
+/** How a regrade ended, with each run's grade before and after. */
 export interface RegradeOutcome extends BenchOutcome {
   /** Each run that was graded again. `before` is null if it had no grade yet. */
   grades: { runPath: string; before: Grade | null; after: Grade }[];

@@ -8,11 +8,13 @@ import { prepareReceipt } from "./call/receipt.js";
 import { type Viewed, withViews } from "./call/views.js";
 import type { Plan } from "./plan/types.js";
 
+/** What `runBench` takes beside the plan. */
 export interface BenchOptions extends CallOptions {
   /** Where to publish a receipt. The plan must have exactly one cell. */
   resultFile?: string;
 }
 
+/** How a call left its cells and the output root. */
 export interface BenchOutcome {
   root: string;
   /** The call's own cells, as they stand at its end. */

@@ -11,6 +11,7 @@ const PAUSE_PER_WORK = 10;
 const PATIENCE_SECONDS = 10;
 const JOBS_PER_INSERT = 1_000;
 
+/** What `runOnQueue` takes. It needs no gateway, since workers use their own. */
 export interface QueueOptions extends Omit<CallOptions, "baseUrl"> {
   /** Of a PostgreSQL database. */
   queueUrl: string;

@@ -14,6 +14,7 @@ const HEARTBEAT_MS = 3_000;
 /** `place` is the database's host, port and name. */
 export type WorkerEvent = BenchEvent | { type: "ready"; place: string; concurrency: number };
 
+/** What `runWorker` takes. */
 export interface WorkerOptions extends CallOptions {
   /** Of a PostgreSQL database. */
   queueUrl: string;

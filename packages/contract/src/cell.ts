@@ -8,7 +8,6 @@ const rootPathSchema = z
   .string()
   .refine((path) => path.split("/").every((part) => part !== "" && part !== "." && part !== ".."));
 
-/** What sets a cell apart. `model` is null for an agent that needs none. */
 export const cellIdentitySchema = z.object({
   taskId: z.string(),
   taskVersion: z.int().nonnegative(),
@@ -17,9 +16,9 @@ export const cellIdentitySchema = z.object({
   reasoning: z.string(),
   repeatIndex: z.int().positive(),
 });
+/** What sets a cell apart. `model` is null for an agent that needs none. */
 export type CellIdentity = z.infer<typeof cellIdentitySchema>;
 
-/** Hashes of all that makes a task what it is. `verifier` covers `verifier/` and `[verification]`. */
 export const inputHashesSchema = z.object({
   instruction: sha256Schema,
   workspace: sha256Schema,
@@ -29,6 +28,7 @@ export const inputHashesSchema = z.object({
   template: sha256Schema,
   extensions: sha256Schema,
 });
+/** Hashes of all that makes a task what it is. `verifier` covers `verifier/` and `[verification]`. */
 export type InputHashes = z.infer<typeof inputHashesSchema>;
 
 export const CELL_STATUSES = [
@@ -40,6 +40,7 @@ export const CELL_STATUSES = [
   "completed",
   "failed",
 ] as const;
+/** How far a cell has come. */
 export type CellStatus = (typeof CELL_STATUSES)[number];
 
 /** File name in a run's folder to its hash. */
@@ -89,6 +90,7 @@ export const cellRecordSchema = z.object({
   earlierAttempts: z.array(earlierAttemptSchema),
   earlierGrades: z.array(earlierGradeSchema),
 });
+/** What the ledger knows of one cell. Its paths are relative to the output root. */
 export type CellRecord = z.infer<typeof cellRecordSchema>;
 
 /** `benchmark.json`, and what `astra status --json` prints. */

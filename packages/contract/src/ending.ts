@@ -11,7 +11,6 @@ export const exitStatusSchema = z.enum([
   "Error",
 ]);
 
-/** Why an agent stopped. */
 export const endingSchema = z.discriminatedUnion("exitStatus", [
   z.object({ exitStatus: z.literal("Submitted"), submission: z.string() }),
   z.object({ exitStatus: z.literal("LimitsExceeded"), limit: limitNameSchema, error: z.string().optional() }),
@@ -25,4 +24,5 @@ export const endingSchema = z.discriminatedUnion("exitStatus", [
   /** With `failure` the model's side failed; without, Astra or its machine did. */
   z.object({ exitStatus: z.literal("Error"), error: z.string(), failure: modelFailureSchema.optional() }),
 ]);
+/** Why an agent stopped. */
 export type Ending = z.infer<typeof endingSchema>;

@@ -12,7 +12,6 @@ const stamp = {
   elapsedMs: z.number().nonnegative(),
 };
 
-/** One line of `events.jsonl`. A session's state is a fold over these. */
 export const journalEventSchema = z.discriminatedUnion("type", [
   z.object({
     ...stamp,
@@ -84,6 +83,7 @@ export const journalEventSchema = z.discriminatedUnion("type", [
   z.object({ ...stamp, type: z.literal("tick") }),
   z.object({ ...stamp, type: z.literal("segment_ended"), ending: endingSchema }),
 ]);
+/** One line of `events.jsonl`. A session's state is a fold over these. */
 export type JournalEvent = z.infer<typeof journalEventSchema>;
 
 export type ParsedJournal =

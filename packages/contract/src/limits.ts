@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { countSchema } from "./usage.js";
 
-/** What one run may use. 0 is no limit for steps, time and cost. */
 export const limitsSchema = z.object({
   steps: countSchema,
   wallSeconds: z.number().nonnegative(),
@@ -9,8 +8,10 @@ export const limitsSchema = z.object({
   commandTimeoutSeconds: z.number().nonnegative(),
   maxOutputChars: z.int().positive(),
 });
+/** What one run may use. 0 is no limit for steps, time and cost. */
 export type Limits = z.infer<typeof limitsSchema>;
 
+/** The limits of a run that sets none. */
 export const DEFAULT_LIMITS: Readonly<Limits> = {
   steps: 60,
   wallSeconds: 0,

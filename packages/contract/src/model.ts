@@ -23,6 +23,7 @@ export const modelReplySchema = z.object({
   charge: chargeSchema,
   tokenCap: tokenCapSchema.optional(),
 });
+/** A model's answer, and what it was billed. */
 export type ModelReply = z.infer<typeof modelReplySchema>;
 
 export const failureKindSchema = z.enum([
@@ -48,14 +49,17 @@ export const modelFailureSchema = z.object({
   /** Every call to this model would fail alike: a bad key, no credit, an unknown model. */
   affectsAllCalls: z.boolean(),
 });
+/** Why a call got no reply, and whether another could. */
 export type ModelFailure = z.infer<typeof modelFailureSchema>;
 
+/** How a call ended. */
 export type ModelOutcome =
   | { kind: "reply"; reply: ModelReply }
   | { kind: "context_overflow"; message: string }
   | { kind: "failure"; failure: ModelFailure }
   | { kind: "aborted" };
 
+/** What a `Model` may tell its caller during a call. */
 export type ModelEvent =
   /** Backing off, or held by a rate limit, until the next `request`. This time is off the run's clock. */
   | { type: "waiting" }
@@ -69,6 +73,7 @@ export type ModelEvent =
    */
   | { type: "attempt_failed"; error: string; charge: Charge | null; unmetered: boolean };
 
+/** How the caller of a `Model` cancels and follows one call. */
 export interface CompleteOptions {
   signal: AbortSignal;
   /** Called synchronously. What it throws, `complete` rejects with. */

@@ -3,6 +3,7 @@ import type { Ending } from "./ending.js";
 import { checkSchema, scoreSchema, type VerificationOutcome } from "./verification.js";
 
 export const failureOwnerSchema = z.enum(["candidate", "model_error", "verifier", "infrastructure"]);
+/** Whose fault a failure is. Only the candidate's counts against a model. */
 export type FailureOwner = z.infer<typeof failureOwnerSchema>;
 
 export const generationStatusSchema = z.enum(["completed", "incomplete", "model_error", "error"]);
@@ -19,6 +20,7 @@ export const verdictSchema = z.object({
   reason: z.string().nullable(),
   error: z.string().nullable(),
 });
+/** A cell's grade, or why it has none. */
 export type Verdict = z.infer<typeof verdictSchema>;
 
 /** Why a cell has no `VerificationOutcome`. */

@@ -58,6 +58,7 @@ export const receiptSchema = z.discriminatedUnion("outcome", [
     kind: z.literal("controlled_cancellation"),
   }),
 ]);
+/** A receipt that has passed `receiptSchema`. */
 export type Receipt = z.infer<typeof receiptSchema>;
 
 const roleTokensSchema = z.strictObject({
@@ -77,4 +78,5 @@ export const telemetrySchema = z.strictObject({
   messageCount: countSchema,
   tokensByRole: z.strictObject({ executor: roleTokensSchema, reviewer: roleTokensSchema, _total: roleTokensSchema }),
 });
+/** A telemetry file that has passed `telemetrySchema`. */
 export type Telemetry = z.infer<typeof telemetrySchema>;

@@ -24,7 +24,6 @@ export const RUN_FILES = {
   page: "run.html",
 } as const;
 
-/** What a run used, under the names of its `metrics.csv` columns. */
 const runMetricsSchema = z.object({
   exit_status: exitStatusSchema,
   /** The limit behind `LimitsExceeded`. */
@@ -49,9 +48,9 @@ const runMetricsSchema = z.object({
   cost_usd: z.number().nonnegative().nullable(),
   cost_source: costSourceSchema,
 });
+/** What a run used, under the names of its `metrics.csv` columns. */
 export type RunMetrics = z.infer<typeof runMetricsSchema>;
 
-/** What, besides the task and the model, could have changed a score. */
 const conditionsSchema = z.object({
   limits: limitsSchema,
   /** As last sent. Null where none was. */
@@ -63,6 +62,7 @@ const conditionsSchema = z.object({
   agentCommand: z.string().nullable(),
   astraVersion: z.string(),
 });
+/** What, besides the task and the model, could have changed a score. */
 export type Conditions = z.infer<typeof conditionsSchema>;
 
 const generationSchema = z.object({
@@ -73,7 +73,6 @@ const generationSchema = z.object({
   ...runMetricsSchema.shape,
 });
 
-/** `generation.json`: written each time the agent stops, so an interrupted run has one too. */
 export const generationFileSchema = z.object({
   schema: z.literal("astra-generation/v1"),
   ...generationSchema.shape,
@@ -81,6 +80,7 @@ export const generationFileSchema = z.object({
   finishedAt: z.string(),
   conditions: conditionsSchema,
 });
+/** `generation.json`: written each time the agent stops, so an interrupted run has one too. */
 export type GenerationFile = z.infer<typeof generationFileSchema>;
 
 /** `result.json`: written for `completed` and `failed` cells. */
@@ -94,4 +94,5 @@ export const runResultSchema = z.object({
   conditions: conditionsSchema,
   finishedAt: z.string(),
 });
+/** A `result.json` that has passed `runResultSchema`. */
 export type RunResult = z.infer<typeof runResultSchema>;

@@ -1,3 +1,4 @@
+/** The bounds of one command, and how its caller cancels and follows it. */
 export interface CommandOptions {
   /** 0 is no limit. */
   timeoutSeconds: number;
@@ -11,6 +12,7 @@ export interface CommandOptions {
   onOutput?: (chunk: Uint8Array) => void;
 }
 
+/** How a command ended, and what it printed. */
 export interface CommandResult {
   ending: "exited" | "timed_out" | "aborted";
   /** 128 + n after signal n. Null unless `ending` is `exited`. */

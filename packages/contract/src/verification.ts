@@ -20,10 +20,11 @@ export interface VerificationSettings {
 }
 
 export const scoreSchema = z.object({ percentage: z.number().min(0).max(100), hardFailPassed: z.boolean().nullable() });
+/** A grade from 0 to 100, and whether the hard-fail checks passed, if the verifier said. */
 export type Score = z.infer<typeof scoreSchema>;
 
-/** A verifier's own fields on a check, such as a weight, are kept. */
 export const checkSchema = z.looseObject({ id: z.string(), passed: z.boolean(), message: z.string().optional() });
+/** One check of a verifier's report. Its own fields, such as a weight, are kept. */
 export type Check = z.infer<typeof checkSchema>;
 
 /** What came of grading a candidate. `judge` turns it into a status and an owner. */

@@ -2,6 +2,7 @@ import { RequestError } from "@astra/contract";
 import { type Config, configPath } from "./config.js";
 import { formatUrl, isLoopback, parseBaseUrl, secretsOfUrl, storableUrl } from "./urls.js";
 
+/** Where a gateway's URL and key may be set. */
 export interface AccessSources {
   /** From `--base-url`. @internal */
   flagUrl?: string | null;
@@ -11,6 +12,7 @@ export interface AccessSources {
   config: Config;
 }
 
+/** A gateway's URL and the key that goes with it. */
 export interface Access {
   /** May hold credentials: print and store `storableUrl` instead. */
   baseUrl: string;

@@ -9,6 +9,7 @@ import { amountSchema, count, lenient } from "./usage.js";
 
 const LIST_TIMEOUT_SECONDS = 30;
 
+/** What is known of a model. Null is unknown. */
 export interface ModelDescription {
   id: string;
   /** USD a million tokens, or null if Astra knows no price. */

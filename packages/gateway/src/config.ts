@@ -18,6 +18,7 @@ export interface Price {
   cacheWrite?: number;
 }
 
+/** `config.json` in Astra's home. */
 export interface Config {
   baseUrl?: string;
   apiKey?: string;

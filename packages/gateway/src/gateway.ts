@@ -12,6 +12,7 @@ import { basicCredentials, parseBaseUrl, secretsOfUrl, storableUrl } from "./url
 
 const MAX_MESSAGE_CHARS = 1000;
 
+/** Where a gateway is, and what its models cost. */
 export interface GatewayOptions {
   baseUrl: string;
   apiKey: string | null;
@@ -21,6 +22,7 @@ export interface GatewayOptions {
   env: NodeJS.ProcessEnv;
 }
 
+/** One OpenAI-compatible server, and the connections that its models share. */
 export interface Gateway {
   /** All models of one id share a rate limit, and what has been learnt of the parameters that the server takes. */
   model(id: string, settings: ModelSettings): Model;
@@ -39,6 +41,7 @@ export interface Gateway {
   close(): Promise<void>;
 }
 
+/** Sends no request. Throws a `RequestError` for a URL that cannot be used. */
 export function createGateway({ baseUrl, apiKey, prices = {}, env }: GatewayOptions): Gateway {
   const url = parseBaseUrl(baseUrl);
   if (!url) throw new RequestError("baseUrl is not an http:// or https:// URL. Write it like https://HOST/v1.");

@@ -12,6 +12,7 @@ const DEFAULT_CAP = 8192;
 const DEFAULT_REASONING_CAP = 32768;
 const ABORTED: ModelOutcome = { kind: "aborted" };
 
+/** How one model is called. */
 export interface ModelSettings {
   /** Sent as `reasoning_effort`, unless it is `none`, `off` or empty. */
   reasoning: string;

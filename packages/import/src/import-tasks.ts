@@ -14,6 +14,7 @@ const CONVERTERS: Record<(typeof IMPORT_KINDS)[number], (source: string) => Draf
   exercism: draftExercism,
 };
 
+/** Where an import writes, and how to cancel it. */
 export interface ImportOptions {
   /** The folder to write the projects in. It is made if need be. */
   out: string;
@@ -21,6 +22,7 @@ export interface ImportOptions {
   signal?: AbortSignal;
 }
 
+/** The projects that an import wrote. */
 export interface Imported {
   dir: string;
   ids: string[];

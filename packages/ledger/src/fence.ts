@@ -14,6 +14,7 @@ export interface AbandonedLease {
   mayReturn: boolean;
 }
 
+/** The right to work on something, until another process takes it over. */
 export interface Lease {
   /** Unique and safe in a file name. Tag processes and scratch files with it, so that the next holder finds them. */
   readonly id: string;

@@ -4,6 +4,7 @@ import { type LeaseRecord, Owner } from "./owner.js";
 import { probeProcess } from "./process-identity.js";
 import { entryNumbers, readEntry } from "./sequence.js";
 
+/** The process that holds a lease. */
 export interface Holder {
   host: string;
   pid: number;

@@ -13,6 +13,7 @@ import { SHARED_MODE } from "./sequence.js";
 import { Spending } from "./spending.js";
 import { type CellChanges, claimedRecord } from "./transitions.js";
 
+/** Which cells a claim takes. */
 export interface ClaimOptions {
   /**
    * Looks at the cell as it stands, and returns the changes to make in taking it, or null to leave it.
@@ -23,9 +24,11 @@ export interface ClaimOptions {
   despiteDamage?: boolean;
 }
 
+/** The claim, or why the cell was left: a live process holds it, `decide` declined it, or its record is damaged. */
 export type ClaimOutcome =
   { kind: "claimed"; claim: Claim } | { kind: "held" | "declined" | "damaged"; record: CellRecord };
 
+/** How this process holds its cells. */
 export interface LedgerOptions {
   /** A suspended process keeps its cells from others on its machine. With this it loses them after a minute there too. */
   leasesExpire?: boolean;
@@ -40,6 +43,7 @@ export function snapshotOf(records: readonly CellRecord[]): Snapshot {
   return { version: 1, cells: Object.fromEntries(records.map((record) => [record.cellKey, record])) };
 }
 
+/** The cells of one output root, as all processes share them. `openLedger` makes one. */
 export class Ledger {
   readonly root: string;
   readonly #store: CellStore;

@@ -49,6 +49,7 @@ export const benchOverridesSchema = z
     requestTimeoutSeconds: seconds,
   })
   .partial();
+/** Settings that beat those of `[bench]`, as flags do. */
 export type BenchOverrides = z.infer<typeof benchOverridesSchema>;
 
 /** The part of `[bench]` that passes from a suite to its projects. */

@@ -7,6 +7,7 @@ import type { Project } from "./types.js";
 
 const MOST_CELLS = 100_000;
 
+/** A task, and the settings that it runs with. */
 export interface MatrixEntry {
   project: Project;
   settings: RunSettings;

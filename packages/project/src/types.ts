@@ -37,6 +37,7 @@ export interface Project {
   agents: Record<string, OutsideAgent>;
 }
 
+/** The projects in a folder, and the settings that hold for them as a whole. */
 export interface Suite {
   dir: string;
   projects: Project[];

@@ -1,6 +1,7 @@
 import { checkDestination } from "./destination.js";
 import type { Run } from "./runs/run.js";
 
+/** How `report.html` is written. */
 export interface ReportOptions {
   /** Aborting rejects, and leaves every page whole. */
   signal?: AbortSignal;

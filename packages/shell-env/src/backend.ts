@@ -10,6 +10,7 @@ export interface Access {
   hidden: readonly string[];
 }
 
+/** Where a shell's commands run, and what they may see. */
 export interface ShellOptions {
   /** Where each command starts. A sandbox makes it writable, unless `access.readable` names it. */
   cwd: string;

@@ -20,6 +20,7 @@ export interface Sandbox {
   readonly driver?: Driver;
 }
 
+/** The environment in which a sandbox is looked for and tried. */
 export interface SandboxContext {
   env: NodeJS.ProcessEnv;
   signal?: AbortSignal;

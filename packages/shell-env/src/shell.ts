@@ -5,6 +5,7 @@ import { RunningCommand } from "./command.js";
 import type { Helper } from "./helper.js";
 import { localBackend } from "./local.js";
 
+/** A `Shell` that must be closed. */
 export interface ShellHandle extends Shell {
   /**
    * Ends every process of this shell, and resolves once they are gone. A command in progress resolves as `aborted`.

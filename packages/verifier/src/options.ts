@@ -1,6 +1,7 @@
 import type { VerificationOutcome, VerificationSettings } from "@astra/contract";
 import type { Sandbox } from "@astra/shell-env";
 
+/** The candidate to grade, and the task to grade it by. */
 export interface VerifyOptions {
   /** The frozen workspace. It is only read. */
   candidateDir: string;
@@ -30,6 +31,7 @@ export interface VerifyOptions {
   signal?: AbortSignal;
 }
 
+/** What came of grading, and the evidence for it. */
 export interface Verification {
   outcome: VerificationOutcome;
   /** What the setup, the service and the verifier printed, bounded in size. */

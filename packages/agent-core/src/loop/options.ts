@@ -11,6 +11,7 @@ export type AgentEvent =
   /** The next call asks for a summary of a chat, and `compacted` follows if it gives one. */
   | { type: "compacting" };
 
+/** What `runAgent` works with, and how its caller steers and follows it. */
 export interface RunOptions {
   model: Model;
   shell: Shell;

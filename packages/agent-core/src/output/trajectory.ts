@@ -2,6 +2,7 @@ import type { CostSource, Limits, Message, RunMetrics } from "@astra/contract";
 import type { Mode, Segment, SessionState } from "../session/state.js";
 import { errorOf, runMetricsOf } from "./metrics.js";
 
+/** One stretch of a run, from a start or a resume to the next stop. */
 export interface TrajectorySegment {
   started_at: string;
   finished_at: string;
@@ -35,6 +36,7 @@ export interface Trajectory {
   };
 }
 
+/** A session as `trajectory.json` holds it. */
 export function trajectoryOf(state: Readonly<SessionState>): Trajectory {
   const { header, ending } = state;
   if (!header) throw new Error("a session that has not begun has no trajectory");

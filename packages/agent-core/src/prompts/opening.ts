@@ -3,6 +3,7 @@ import type { OpeningMessage } from "../session/session.js";
 import type { Mode } from "../session/state.js";
 import { systemPrompt } from "./system.js";
 
+/** What the first messages are made from. */
 export interface OpeningOptions {
   mode: Mode;
   /** Unused in a chat, whose user speaks first. */

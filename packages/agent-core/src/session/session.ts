@@ -11,11 +11,13 @@ type Unstamped<Event> = Event extends unknown ? Omit<Event, "at" | "elapsedMs"> 
 /** A journal event before the session has put the time on it. */
 export type NewEvent = Unstamped<JournalEvent>;
 
+/** A message that comes before the model's first reply. */
 export interface OpeningMessage {
   role: "system" | "user";
   content: string;
 }
 
+/** What a session starts with: its header and its first messages. */
 export interface Opening {
   id: string;
   mode: Mode;
@@ -24,6 +26,7 @@ export interface Opening {
   messages: readonly OpeningMessage[];
 }
 
+/** How a journal is written. */
 export interface SessionOptions {
   /** Called before each write, model request and command. What it throws propagates, and nothing more is written. */
   guard?: () => void;

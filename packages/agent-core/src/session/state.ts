@@ -3,8 +3,10 @@ import type { TokenCap } from "@astra/contract/internal";
 import { emptyTotals, type Totals } from "./spending.js";
 
 export type EventOf<Type extends JournalEvent["type"]> = Extract<JournalEvent, { type: Type }>;
+/** What a session is for. It chooses the system prompt. */
 export type Mode = Extract<JournalEvent, { type: "session" }>["mode"];
 
+/** What the first line of a journal says. */
 export interface SessionHeader {
   id: string;
   mode: Mode;
@@ -23,6 +25,7 @@ export interface Segment {
   replies: number;
 }
 
+/** What has happened in a session, over all its segments. */
 export interface Counters {
   /** Replies, format errors included. */
   steps: number;

@@ -10,6 +10,7 @@ import { Admission } from "./admission.js";
 import { type CommandEnvironment, commandEnvironment } from "./environment.js";
 import type { BenchEvent } from "./events.js";
 
+/** What every function that runs cells takes. */
 export interface CallOptions {
   /** The caller's environment: for the gateway's settings, Astra's home, and what commands inherit. */
   env: NodeJS.ProcessEnv;

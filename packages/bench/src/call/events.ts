@@ -1,5 +1,6 @@
 import type { CellRecord, RunResult } from "@astra/contract";
 
+/** The progress of a call, cell by cell. */
 export type BenchEvent =
   /** `toDo` of the call's `cells` still need work. */
   | { type: "planned"; root: string; cells: number; toDo: number }

@@ -16,6 +16,7 @@ import { findLeaks } from "./leaks.js";
 const DEFAULT_REPEAT = 3;
 const MOST_CHECKS_NAMED = 3;
 
+/** What is wrong with one task. A sound one has no `problems`. */
 export interface TaskCheck {
   id: string;
   dir: string;

@@ -7,6 +7,7 @@ import { findRun, identityOf } from "./find-run.js";
 import { checkInputs, taskOf } from "./task.js";
 import { DEFAULT_CONCURRENCY, type Plan, type PlannedCell, type Task } from "./types.js";
 
+/** Which tasks to run, with what, and where the results go. */
 export interface ProjectRequest {
   /** A project, or a suite of them. */
   dir: string;
@@ -26,6 +27,7 @@ export interface AdHocRequest {
   overrides?: BenchOverrides;
 }
 
+/** Checks a request and lists its cells, for `runBench`. It writes nothing. */
 export async function planProjects({
   dir,
   outputRoot,

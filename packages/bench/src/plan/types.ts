@@ -11,6 +11,7 @@ export interface Task {
   origin: Origin;
 }
 
+/** A cell that a plan asks for. It may be done already. */
 export interface PlannedCell extends CellIdentity {
   /** @internal */
   task: Task;

@@ -6,6 +6,7 @@ import { errorCode } from "../errors.js";
 
 const fsync = promisify(fs.fsync);
 
+/** `mode` is the file's permissions, such as 0o600. */
 export interface WriteOptions {
   mode?: number;
   /** Where the temporary file goes: on the same file system. Removing that folder makes the write fail. @internal */

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { inSlices } from "./slices.js";
 import { type TreeEntry, type TreeOptions, walk } from "./walk.js";
 
+/** What a folder holds, and one hash of it all. */
 export interface Tree {
   /** Covers paths, contents, run bits and link targets. As in git, a folder counts only through what it holds. */
   sha256: string;

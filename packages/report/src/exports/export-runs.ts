@@ -6,6 +6,7 @@ import { forEachPaced } from "../runs/pace.js";
 import { inOrder, type Run } from "../runs/run.js";
 import { EXPORT_FORMATS, type ExportFormat, FORMATS } from "./formats.js";
 
+/** What to export as, and where to. */
 export interface ExportOptions {
   format: ExportFormat;
   /** A folder, made if need be. Where the export is one JSON Lines file, this may be its name, ending in `.jsonl`. */
@@ -13,6 +14,7 @@ export interface ExportOptions {
   signal?: AbortSignal;
 }
 
+/** What an export wrote, and the runs that it left out. */
 export interface ExportOutcome {
   /** Absolute paths. */
   written: string[];

@@ -19,6 +19,7 @@ export interface Format {
 }
 
 export const EXPORT_FORMATS = ["atif", "swebench", "patch", "jsonl"] as const;
+/** What runs can be exported as. */
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 
 export const FORMATS: Record<ExportFormat, (root: string, runs: readonly Run[]) => Format> = {

@@ -5,6 +5,7 @@ import { type Read, readBytes, readJson } from "./files.js";
 import { forEachPaced } from "./pace.js";
 import { factsOf, hasEnded, inOrder, type Run, type RunFacts, type Spend } from "./run.js";
 
+/** Turns the ledger's records into runs, by reading each one's files. */
 export interface RunReader {
   /** One run for each record, in a fixed order. A folder is read again only when its record has changed. */
   read(records: Iterable<CellRecord>): Promise<Run[]>;
@@ -12,6 +13,7 @@ export interface RunReader {
 
 const NO_FACTS: RunFacts = { generation: null, verdict: null, conditions: null, finishedAt: null };
 
+/** A reader for the runs of one output root. */
 export function createRunReader(root: string): RunReader {
   const cache = new Map<string, Run>();
   return {

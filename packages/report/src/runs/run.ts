@@ -1,6 +1,7 @@
 import type { CellRecord, Conditions, FailureOwner, GenerationFile, RunResult, Verdict } from "@astra/contract";
 import { compareText } from "../collections.js";
 
+/** How the agent stopped, and what it used. */
 export type Generation = Omit<GenerationFile, "schema" | "finishedAt" | "conditions">;
 
 /** What an attempt cost. `usd` is null if any of it is unknown; `knownUsd` is then the least it can be. */

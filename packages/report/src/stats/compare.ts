@@ -3,6 +3,7 @@ import { type Interval, pairedInterval, shareOf, type Tally, unpairedInterval } 
 import { pairedPermutation } from "./permutation.js";
 import { fisher, mcNemar } from "./significance.js";
 
+/** How two sides differ on the tasks that they share. `p` is two-sided, and not corrected for other pairs. */
 export interface PairedResult {
   /** The tasks that both sides have graded. */
   tasks: number;

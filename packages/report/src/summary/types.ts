@@ -22,6 +22,7 @@ export interface Totals {
   knownCostUsd: number;
 }
 
+/** One agent, model and reasoning level. Rates are 0 to 1 and scores 0 to 100; null is unknown, never 0. */
 export interface LeaderboardRow {
   displayKey: string;
   /** The `displayKey`, with more said where two rows have the same one. */
@@ -58,6 +59,7 @@ export interface LeaderboardRow {
   flags: WarningKind[];
 }
 
+/** Two rows of the leaderboard, compared. */
 export interface Comparison extends PairedResult {
   /** The rows' labels. */
   a: string;
@@ -67,6 +69,7 @@ export interface Comparison extends PairedResult {
   verdict: "clear" | "suggestive" | "unclear";
 }
 
+/** What a warning is about. */
 export type WarningKind =
   | "damaged_runs"
   | "different_verifiers"
@@ -78,6 +81,7 @@ export type WarningKind =
   | "older_versions"
   | "unmetered_calls";
 
+/** A reason to read the figures with care. */
 export interface Warning {
   kind: WarningKind;
   message: string;
