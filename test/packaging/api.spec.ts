@@ -72,7 +72,8 @@ function extract(entry) {
   const undocumented = [...report.matchAll(/^\/\/ @public \(undocumented\)\nexport \w+ (\w+)/gm)].map(
     ([, name]) => name,
   );
-  return { declarations: `${report.replace(/^ *\/\/.*\n/gm, "").trim()}\n`, unexported, undocumented };
+  const withoutComments = report.replace(/^ *(\/\/.*|\/\*[\s\S]*?\*\/)\n/gm, "");
+  return { declarations: `${withoutComments.trim()}\n`, unexported, undocumented };
 }
 
 const recordOf = ({ name }) => `${name.replace("/", "-")}.txt`;

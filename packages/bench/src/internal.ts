@@ -9,8 +9,6 @@ export { readRunReport, runHolder } from "./autonomous/report.js";
 export { runAutonomous } from "./autonomous/run.js";
 export { commandEnvironment } from "./call/environment.js";
 export { rebuildViews } from "./output-root.js";
-export { missingCells, planAdHoc } from "./plan/plan-bench.js";
-export { planRedo, planResume } from "./plan/plan-saved.js";
 export type { ListedSession } from "./session-list.js";
 export { listSessions } from "./session-list.js";
 export { findSession, indexSession, newSessionId, sessionFolder } from "./sessions.js";

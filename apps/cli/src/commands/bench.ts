@@ -1,6 +1,6 @@
 import { type BenchOutcome, type Plan, planProjects, runBench } from "@astra/bench";
-import { missingCells, planAdHoc, planRedo, planResume } from "@astra/bench/internal";
 import { whyNotDistributable } from "@astra/bench/internal/distributed";
+import { missingCells, planAdHoc, planRedo, planResume } from "@astra/bench/internal/plan";
 import { RequestError } from "@astra/contract";
 import { displayKeyOf } from "@astra/contract/internal";
 import { parseBenchFlags } from "@astra/project/internal";
