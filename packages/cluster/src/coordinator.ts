@@ -1,6 +1,6 @@
 // Keeps one job in the queue for each cell that the ledger says is missing, until none is.
 import type { BenchOutcome, CallOptions, Plan } from "@astra/bench";
-import { type Coordination, coordinateBench } from "@astra/bench/distributed";
+import { type Coordination, coordinateBench } from "@astra/bench/internal/distributed";
 import { pause } from "./pause.js";
 import { Queue, type Standing } from "./queue.js";
 
@@ -11,6 +11,7 @@ const PAUSE_PER_WORK = 10;
 const PATIENCE_SECONDS = 10;
 const JOBS_PER_INSERT = 1_000;
 
+/** What `runOnQueue` takes. It needs no gateway, since workers use their own. */
 export interface QueueOptions extends Omit<CallOptions, "baseUrl"> {
   /** Of a PostgreSQL database. */
   queueUrl: string;

@@ -2,7 +2,7 @@
 // and ends a handler that lost its job: here only the ledger may take a cell away.
 import { randomInt } from "node:crypto";
 import type { BenchEvent, CallOptions } from "@astra/bench";
-import { Crew, type Handling } from "@astra/bench/distributed";
+import { Crew, type Handling } from "@astra/bench/internal/distributed";
 import { pause } from "./pause.js";
 import { Queue, type TakenJob } from "./queue.js";
 import { Refusals } from "./refusals.js";
@@ -14,6 +14,7 @@ const HEARTBEAT_MS = 3_000;
 /** `place` is the database's host, port and name. */
 export type WorkerEvent = BenchEvent | { type: "ready"; place: string; concurrency: number };
 
+/** What `runWorker` takes. */
 export interface WorkerOptions extends CallOptions {
   /** Of a PostgreSQL database. */
   queueUrl: string;

@@ -2,15 +2,17 @@ import { RequestError } from "@astra/contract";
 import { type Config, configPath } from "./config.js";
 import { formatUrl, isLoopback, parseBaseUrl, secretsOfUrl, storableUrl } from "./urls.js";
 
+/** Where a gateway's URL and key may be set. */
 export interface AccessSources {
-  /** From `--base-url`. */
+  /** From `--base-url`. @internal */
   flagUrl?: string | null;
-  /** Saved with the session that is being resumed. */
+  /** Saved with the session that is being resumed. @internal */
   savedUrl?: string | null;
   env: NodeJS.ProcessEnv;
   config: Config;
 }
 
+/** A gateway's URL and the key that goes with it. */
 export interface Access {
   /** May hold credentials: print and store `storableUrl` instead. */
   baseUrl: string;

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode, RequestError } from "@astra/contract";
+import { RequestError } from "@astra/contract";
+import { errorCode } from "@astra/contract/internal";
 import type { DraftSuite } from "./draft.js";
 import { draftExercism } from "./exercism/suite.js";
 import { draftHumanEval } from "./humaneval/suite.js";
@@ -13,6 +14,7 @@ const CONVERTERS: Record<(typeof IMPORT_KINDS)[number], (source: string) => Draf
   exercism: draftExercism,
 };
 
+/** Where an import writes, and how to cancel it. */
 export interface ImportOptions {
   /** The folder to write the projects in. It is made if need be. */
   out: string;
@@ -20,6 +22,7 @@ export interface ImportOptions {
   signal?: AbortSignal;
 }
 
+/** The projects that an import wrote. */
 export interface Imported {
   dir: string;
   ids: string[];

@@ -1,4 +1,5 @@
-import { RequestError, SANDBOX_KINDS } from "@astra/contract";
+import { RequestError } from "@astra/contract";
+import { SANDBOX_KINDS } from "@astra/contract/internal";
 import * as z from "zod";
 import { showValue } from "./explain.js";
 import {
@@ -48,6 +49,7 @@ export const benchOverridesSchema = z
     requestTimeoutSeconds: seconds,
   })
   .partial();
+/** Settings that beat those of `[bench]`, as flags do. */
 export type BenchOverrides = z.infer<typeof benchOverridesSchema>;
 
 /** The part of `[bench]` that passes from a suite to its projects. */

@@ -24,7 +24,7 @@ export interface Project {
   /** Null starts empty. */
   workspaceDir: string | null;
   exclude: readonly string[];
-  /** Paths to leave out of the workspace's copy and hash. */
+  /** Paths to leave out of the workspace's copy and hash. @internal */
   skip: readonly string[];
   setupCommand: string | null;
   template: { file: string; text: string } | null;
@@ -37,6 +37,7 @@ export interface Project {
   agents: Record<string, OutsideAgent>;
 }
 
+/** The projects in a folder, and the settings that hold for them as a whole. */
 export interface Suite {
   dir: string;
   projects: Project[];

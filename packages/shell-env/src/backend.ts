@@ -10,6 +10,7 @@ export interface Access {
   hidden: readonly string[];
 }
 
+/** Where a shell's commands run, and what they may see. */
 export interface ShellOptions {
   /** Where each command starts. A sandbox makes it writable, unless `access.readable` names it. */
   cwd: string;
@@ -27,9 +28,10 @@ export interface ShellOptions {
   /**
    * Under bubblewrap, what pip, npm, cargo and go install outside the workspace goes away with the shell. Given this
    * folder, empty at first, it is kept there for a later shell, and comes first on that one's PATH.
+   * @internal
    */
   installs?: string;
-  /** A loopback to share with other shells, from `openLoopback` on the same sandbox. */
+  /** A loopback to share with other shells, from `openLoopback` on the same sandbox. @internal */
   loopback?: Loopback;
 }
 

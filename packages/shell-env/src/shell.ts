@@ -1,9 +1,11 @@
-import { type CommandOptions, type CommandResult, errorMessage, type Shell } from "@astra/contract";
+import type { CommandOptions, CommandResult, Shell } from "@astra/contract";
+import { errorMessage } from "@astra/contract/internal";
 import type { Backend, ShellOptions } from "./backend.js";
 import { RunningCommand } from "./command.js";
 import type { Helper } from "./helper.js";
 import { localBackend } from "./local.js";
 
+/** A `Shell` that must be closed. */
 export interface ShellHandle extends Shell {
   /**
    * Ends every process of this shell, and resolves once they are gone. A command in progress resolves as `aborted`.

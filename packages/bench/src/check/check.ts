@@ -2,9 +2,10 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import type { Verdict } from "@astra/contract";
-import { removeTree } from "@astra/contract/fs";
+import { removeTree } from "@astra/contract/internal/fs";
 import { openLedger } from "@astra/ledger";
-import { loadSuite, type Project, selectTasks } from "@astra/project";
+import { loadSuite, type Project } from "@astra/project";
+import { selectTasks } from "@astra/project/internal";
 import { type CallOptions, withCall } from "../call/call.js";
 import { type Job, registerJobs, runJobs } from "../call/jobs.js";
 import { matrixOf, type ProjectRequest } from "../plan/plan-bench.js";
@@ -15,6 +16,7 @@ import { findLeaks } from "./leaks.js";
 const DEFAULT_REPEAT = 3;
 const MOST_CHECKS_NAMED = 3;
 
+/** What is wrong with one task. A sound one has no `problems`. */
 export interface TaskCheck {
   id: string;
   dir: string;

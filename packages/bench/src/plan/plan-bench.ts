@@ -1,11 +1,13 @@
 import path from "node:path";
 import { type CellRecord, cellKeyOf, RequestError } from "@astra/contract";
 import { openLedger } from "@astra/ledger";
-import { adHocProject, type BenchOverrides, expandMatrix, loadSuite, selectTasks } from "@astra/project";
+import { type BenchOverrides, expandMatrix, loadSuite } from "@astra/project";
+import { adHocProject, selectTasks } from "@astra/project/internal";
 import { findRun, identityOf } from "./find-run.js";
 import { checkInputs, taskOf } from "./task.js";
 import { DEFAULT_CONCURRENCY, type Plan, type PlannedCell, type Task } from "./types.js";
 
+/** Which tasks to run, with what, and where the results go. */
 export interface ProjectRequest {
   /** A project, or a suite of them. */
   dir: string;
@@ -25,6 +27,7 @@ export interface AdHocRequest {
   overrides?: BenchOverrides;
 }
 
+/** Checks a request and lists its cells, for `runBench`. It writes nothing. */
 export async function planProjects({
   dir,
   outputRoot,

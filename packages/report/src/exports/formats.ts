@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { RUN_FILES } from "@astra/contract";
-import { sha256 } from "@astra/contract/fs";
+import { RUN_FILES } from "@astra/contract/internal";
+import { sha256 } from "@astra/contract/internal/fs";
 import { groupBy } from "../collections.js";
 import { hasMetrics, metricsRow } from "../metrics-csv.js";
 import { readResult, readRunFile } from "../runs/reader.js";
@@ -19,6 +19,7 @@ export interface Format {
 }
 
 export const EXPORT_FORMATS = ["atif", "swebench", "patch", "jsonl"] as const;
+/** What runs can be exported as. */
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 
 export const FORMATS: Record<ExportFormat, (root: string, runs: readonly Run[]) => Format> = {

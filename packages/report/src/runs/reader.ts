@@ -1,9 +1,11 @@
 import path from "node:path";
-import { type CellRecord, generationFileSchema, RUN_FILES, type RunResult, runResultSchema } from "@astra/contract";
+import { type CellRecord, type RunResult, runResultSchema } from "@astra/contract";
+import { generationFileSchema, RUN_FILES } from "@astra/contract/internal";
 import { type Read, readBytes, readJson } from "./files.js";
 import { forEachPaced } from "./pace.js";
 import { factsOf, hasEnded, inOrder, type Run, type RunFacts, type Spend } from "./run.js";
 
+/** Turns the ledger's records into runs, by reading each one's files. */
 export interface RunReader {
   /** One run for each record, in a fixed order. A folder is read again only when its record has changed. */
   read(records: Iterable<CellRecord>): Promise<Run[]>;
@@ -11,6 +13,7 @@ export interface RunReader {
 
 const NO_FACTS: RunFacts = { generation: null, verdict: null, conditions: null, finishedAt: null };
 
+/** A reader for the runs of one output root. */
 export function createRunReader(root: string): RunReader {
   const cache = new Map<string, Run>();
   return {

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { errorCode } from "@astra/contract";
+import { errorCode } from "@astra/contract/internal";
 import { marksIn } from "./marks.js";
 import { type Listing, type ProcessInfo, type ProcessTable, shared } from "./table.js";
 
