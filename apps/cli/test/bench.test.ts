@@ -39,14 +39,9 @@ describe("whose fault it was", () => {
   const endless = () => runs(SOLVE);
   test.each([
     ["a wrong answer", {}, commands("true"), [], UNSOLVED, "25"],
-    [
-      "a deleted workspace",
-      { toml: "" },
-      commands(`rm -rf "$PWD"/* "$PWD"; ${submits().text.split("\n")[1]}`),
-      [],
-      UNSOLVED,
-      "25",
-    ],
+    ["a deleted workspace", {}, commands('rm -rf "$PWD"'), ["--sandbox", "none"], UNSOLVED, "25"],
+    ["a file in its place", {}, commands('rm -rf "$PWD"; touch "$PWD"', SOLVE), ["--sandbox", "none"], SOLVED, "100"],
+    ["a locked workspace", {}, commands("chmod 0 .", SOLVE), [], SOLVED, "100"],
     ["a link to the solution", {}, commands("ln -sf ../../../../../../task/solution/state state"), [], UNSOLVED, "25"],
     ["the step limit", {}, endless, ["--steps", "2"], UNFINISHED, "NA"],
     ["the time limit", {}, () => runs("sleep 30"), ["--wall", "1"], UNFINISHED, "NA"],

@@ -1,4 +1,5 @@
 import { runAgent } from "@astra/agent-core";
+import { keepWorkspaceUsable } from "../cell/workspace.js";
 import { openingOf } from "../plan/task.js";
 import type { Agent } from "./agent.js";
 import { withWorkspaceShell } from "./shell.js";
@@ -17,7 +18,7 @@ export const astraAgent: Agent = {
     const ending = await withWorkspaceShell(stretch, {}, (shell) =>
       runAgent(session, {
         model,
-        shell,
+        shell: { run: (command, options) => shell.run(command, options).finally(() => keepWorkspaceUsable(run)) },
         limits,
         settings,
         signal: run.signal,

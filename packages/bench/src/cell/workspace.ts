@@ -34,6 +34,22 @@ export async function seedWorkspace(run: CellRun): Promise<Tree> {
   return tree;
 }
 
+/**
+ * No command can start in a workspace that the agent has deleted or locked, not even the one that submits, and the run
+ * would buy replies until its limit. What is no folder becomes the empty one that it would be graded as.
+ */
+export function keepWorkspaceUsable({ claim, folder: { workspace } }: CellRun): void {
+  const stats = fs.lstatSync(workspace, { throwIfNoEntry: false });
+  if (stats?.isDirectory() && stats.mode & fs.constants.S_IXUSR) return;
+  claim.assertHeld();
+  if (stats?.isDirectory()) {
+    fs.chmodSync(workspace, stats.mode | fs.constants.S_IRWXU);
+  } else {
+    if (stats) fs.unlinkSync(workspace);
+    fs.mkdirSync(workspace);
+  }
+}
+
 /** The patch from the task's workspace to the candidate, or null if it cannot be had. That fails no run. */
 export async function patchOf(run: CellRun, seeded: Tree | null, candidate: Tree): Promise<Buffer | null> {
   const { project, inputs } = run.cell.task;
