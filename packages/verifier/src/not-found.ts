@@ -1,5 +1,6 @@
 // A missing toolchain says nothing about a candidate, and a file that the candidate failed to write says a lot.
 // Both end in exit code 127 or an ordinary failure, so only what the shell printed can tell them apart.
+import fs from "node:fs";
 import path from "node:path";
 import type { CommandResult, Shell } from "@astra/contract";
 import type { Job } from "./job.js";
@@ -11,13 +12,20 @@ const NOT_FOUND = [
   /^(?<source>\S*(?:env|timeout|nohup)): (?:failed to run command )?['‘]?(?<name>[^\s:'’]+)['’]?: No such file/gm,
 ];
 const CANNOT_RUN = /: (?<name>[^:\n]+): (?:No such file|Permission denied|Is a directory|cannot execute|not found)/;
+/** As Python and Node say that their script is not there. */
+const NO_SCRIPT = /(?:: can't open file|Cannot find module) '([^'\n]+)'/;
+const IN_VERIFIER = /^(\.\/)?verifier\//;
+const ENTERS_COPY = /\b(cd|pushd)\s+(--\s+)?"?\$\{?ASTRA_CANDIDATE_DIR\b/;
 const MAX_PROBES = 5;
+const MAX_SCRIPT_BYTES = 1024 ** 2;
+
+const wordsOf = (command: string): string[] => command.split(/[\s;&|()<>"'`]+/).filter(Boolean);
 
 /** Why the verifier could not run at all, or undefined if it did, or if that is the candidate's doing. */
 export async function whyVerifierCannotRun(job: Job, shell: Shell, result: CommandResult): Promise<string | undefined> {
   const { command } = job.settings;
   const isVerifierScript = (source: string): boolean =>
-    result.exitCode !== 0 && (source.startsWith(`${job.projectDir}/`) || /^(\.\/)?verifier\//.test(source));
+    result.exitCode !== 0 && (source.startsWith(`${job.projectDir}/`) || IN_VERIFIER.test(source));
   const program = await missingProgram(job, shell, command, result, isVerifierScript);
   if (program) return `${program}: command not found. Install it, or put it on the PATH`;
   if (result.exitCode === 0) return undefined;
@@ -28,7 +36,7 @@ export async function whyVerifierCannotRun(job: Job, shell: Shell, result: Comma
   if (/^\S*python[\d.]*: No module named pytest$/m.test(result.output) && /-m\s*pytest/.test(command)) {
     return "pytest is not installed";
   }
-  const script = /: can't open file '([^'\n]+)'/.exec(result.output)?.[1];
+  const script = NO_SCRIPT.exec(result.output)?.[1];
   const isVerifierFile = script?.startsWith(`${job.projectDir}/`) && !script.startsWith(`${job.copyDir}/`);
   return isVerifierFile ? `${script} was not found` : undefined;
 }
@@ -41,7 +49,7 @@ export async function missingProgram(
   { output, exitCode }: CommandResult,
   isTaskScript: (source: string) => boolean = () => false,
 ): Promise<string | undefined> {
-  const words = command.split(/[\s;&|()<>"'`]+/).filter(Boolean);
+  const words = wordsOf(command);
   const named = NOT_FOUND.flatMap((pattern) => [...output.matchAll(pattern)]).flatMap(({ groups }) => {
     const { source = "", name = "" } = groups ?? {};
     // Any program may say of a mere file that there is none.
@@ -62,12 +70,20 @@ export async function missingProgram(
 }
 
 /** Whether the last thing said is that a file of the candidate's is missing or cannot be run. */
-function failedOnCandidateFile({ copyDir, settings }: Job, { output }: CommandResult): boolean {
+function failedOnCandidateFile(job: Job, { output }: CommandResult): boolean {
   const line = output.slice(-5000).trimEnd().split("\n").at(-1) ?? "";
   const name = CANNOT_RUN.exec(line)?.groups?.name;
   if (name === undefined) return false;
-  if (path.isAbsolute(name)) return name.startsWith(`${copyDir}/`);
-  const startsInCopy = /\b(cd|pushd)\s+(--\s+)?"?\$\{?ASTRA_CANDIDATE_DIR\b/.test(settings.command);
+  if (path.isAbsolute(name)) return name.startsWith(`${job.copyDir}/`);
+  if (IN_VERIFIER.test(name) || !entersCopy(job)) return false;
   // A bare name is a program to look up, unless it is the script in `bash solve.sh`.
-  return startsInCopy && (name.includes("/") || /^(\S*\/)?bash: [^:]+: No such file/.test(line));
+  return name.includes("/") || /^(\S*\/)?bash: [^:]+: No such file/.test(line);
+}
+
+/** Whether the command, or a script of the project's that it names, changes to the copy's folder. */
+function entersCopy({ projectDir, settings: { command } }: Job): boolean {
+  const scripts = wordsOf(command.replace(/\$\{?ASTRA_PROJECT_DIR\}?/g, "."))
+    .map((word) => path.join(projectDir, word))
+    .filter((file) => fs.existsSync(file) && fs.statSync(file).isFile() && fs.statSync(file).size <= MAX_SCRIPT_BYTES);
+  return ENTERS_COPY.test(command) || scripts.some((file) => ENTERS_COPY.test(fs.readFileSync(file, "utf8")));
 }

@@ -105,6 +105,12 @@ describe("who owns a verifier that gives no grade", () => {
     ["./passing.json", exitCode, "infrastructure"],
     ["bash verifier/needs-tool.sh", exitCode, "infrastructure"],
     ["python3 verifier/missing.py", exitCode, "infrastructure"],
+    ["node verifier/missing.js", exitCode, "infrastructure"],
+    ["bash verifier/in-copy.sh no-such-tool", exitCode, "infrastructure"],
+    ["bash verifier/in-copy.sh verifier/missing.sh", exitCode, "infrastructure"],
+    ["bash verifier/in-copy.sh ./missing.sh", exitCode, "failed"],
+    ['bash "$ASTRA_PROJECT_DIR/verifier/in-copy.sh" bash missing.sh', exitCode, "failed"],
+    [`${cd} node missing.js`, exitCode, "failed"],
     ["python3 -I -S -m pytest", junit, "infrastructure"],
     [`${cd} no-such-tool`, exitCode, "infrastructure"],
     [`${cd} ./missing.sh`, exitCode, "failed"],
@@ -117,6 +123,7 @@ describe("who owns a verifier that gives no grade", () => {
     const project = {
       "passing.json": '{"schemaVersion":1,"score":{"percentage":100}}',
       "verifier/needs-tool.sh": "no-such-tool\nexit 1\n",
+      "verifier/in-copy.sh": `${cd} "$@"\n`,
     };
     const candidate = { "plain.txt": "bash: line 1: cat: command not found\n" };
     expect(verdict(await world({ project, candidate }).verify({ command, ...settings }))).toBe(expected);
