@@ -137,6 +137,18 @@ test("audit names each altered run, and its digest survives a move but no change
   expect([audit.code, digestOf(audit) === digest]).toEqual([1, false]);
 });
 
+test("audit checks the candidate of a run that was killed while being graded", async () => {
+  const site = await new Site().project().serve(commands(SOLVE));
+  await site.bench();
+  const [folder] = fs.readdirSync(`${site.root}/ledger/cells`);
+  const records = `${site.root}/ledger/cells/${folder}`;
+  fs.rmSync(`${records}/${fs.readdirSync(records).sort().at(-1)}`);
+  expect(await site.astra("audit", site.root)).toMatchObject({ code: 0, stderr: expect.stringContaining("under way") });
+  fs.appendFileSync(site.cell.file("workspace/state"), "\n");
+  const { code, stdout } = await site.astra("audit", site.root);
+  expect([code, stdout]).toEqual([1, expect.stringContaining(`${site.cell.runPath}: workspace was changed`)]);
+});
+
 test("an exported patch turns the task's workspace into the candidate", async () => {
   const site = await new Site().project().serve(commands(`${SOLVE}; printf '\\0\\1' > new.bin`));
   await site.bench();

@@ -3,6 +3,7 @@ import path from "node:path";
 import { type CellRecord, errorMessage, RUN_FILES } from "@astra/contract";
 import { sha256 } from "@astra/contract/fs";
 import { freezeCandidate } from "@astra/verifier";
+import { withoutGrade } from "./cell/record-result.js";
 import { hashFile } from "./cell/run-folder.js";
 import { readSavedRun } from "./cell/saved-run.js";
 import { openRoot } from "./output-root.js";
@@ -11,7 +12,7 @@ export interface Audit {
   root: string;
   /** The runs whose files were compared with the ledger. */
   checked: number;
-  /** Runs that were under way, or killed, so that the ledger vouches for nothing of them yet. */
+  /** Runs that were under way, or killed, so that the ledger vouches for no more than a frozen candidate. */
   underWay: string[];
   /** `path` is a run's, or that of a ledger file that belongs to none. */
   findings: { path: string; problem: string }[];
@@ -19,7 +20,7 @@ export interface Audit {
   digest: string;
 }
 
-type Vouched = Pick<CellRecord, "runPath" | "evidence" | "candidateSha256">;
+type Vouched = Pick<CellRecord, "runPath" | "evidence" | "candidateSha256"> & { status?: CellRecord["status"] };
 
 /** Files that say something about a run, and so must not appear beside it unrecorded. */
 const TELLING_FILES = [RUN_FILES.result, RUN_FILES.verifierReport, RUN_FILES.patch];
@@ -37,16 +38,15 @@ export async function auditRoot(given: string, { signal }: { signal?: AbortSigna
   const underWay: string[] = [];
   const lines: unknown[] = [];
   for (const record of records) {
-    const isUnderWay = record.status === "generating" || record.status === "verifying";
-    if (isUnderWay) underWay.push(record.runPath);
+    if (record.status === "generating" || record.status === "verifying") underWay.push(record.runPath);
     const grades = record.earlierGrades.map(({ path: runPath, evidence }) => ({
       runPath,
       evidence,
       candidateSha256: null,
     }));
-    const attempts = record.earlierAttempts.filter(({ status }) => status !== "generating" && status !== "verifying");
+    const attempts = [record, ...record.earlierAttempts].filter(({ status }) => status !== "generating");
     const seen = [];
-    for (const vouched of [...(isUnderWay ? [] : [record]), ...attempts, ...grades]) {
+    for (const vouched of [...attempts, ...grades]) {
       const { hashes, problems } = await inspect(root, vouched, signal);
       findings.push(...problems.map((problem) => ({ path: vouched.runPath, problem })));
       seen.push([vouched.runPath, hashes]);
@@ -56,6 +56,12 @@ export async function auditRoot(given: string, { signal }: { signal?: AbortSigna
   }
   const checked = records.filter(({ status }) => status !== "pending").length - underWay.length;
   return { root, checked, underWay, findings, digest: sha256(JSON.stringify(["astra-audit/v1", lines])) };
+}
+
+/** Grading writes its own files, and `project.json` after a regrade, before the ledger hears of them. */
+function filesToCompare({ status, evidence }: Vouched): string[] {
+  if (status === "verifying") return Object.keys(withoutGrade(evidence)).filter((name) => name !== RUN_FILES.project);
+  return [...new Set([...Object.keys(evidence), ...TELLING_FILES])];
 }
 
 async function inspect(
@@ -81,7 +87,7 @@ async function inspect(
       problems.push(`${name} cannot be read: ${errorMessage(error)}`);
     }
   };
-  for (const name of [...new Set([...Object.keys(evidence), ...TELLING_FILES])].sort()) {
+  for (const name of filesToCompare(vouched).sort()) {
     const file = path.join(dir, path.basename(name));
     await compare(name, evidence[name] ?? null, async () =>
       fs.lstatSync(file, { throwIfNoEntry: false })?.isFile() ? hashFile(file) : null,
