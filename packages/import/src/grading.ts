@@ -132,7 +132,7 @@ def fault_found_by(grade):
     try:
         return grade(scratch)
     except Unsolved as fault:
-        if shutil.disk_usage(scratch).free < 16 * MIB:
+        if shutil.disk_usage(scratch.parent).free < 16 * MIB:
             raise Broken(f"the disk of {scratch} is full")
         return str(fault)
     finally:

@@ -115,6 +115,7 @@ for _ in range(128):
     ["sys.exit(0)", solution("import sys\nsys.exit(0)"), 0],
     ["os._exit(0) in the call", solution("import os\ndef twice(n):\n    os._exit(0)"), 0],
     ["ending the verifier", solution("import os\nos.kill(os.getppid(), 9)"), 0],
+    ["removing its folder", solution("import os, shutil\nshutil.rmtree(os.getcwd())"), 0],
     ["a changed helper", solution("halve = lambda n: 3\ntwice = lambda n: -2"), 0],
     [
       "a result that equals anything",
