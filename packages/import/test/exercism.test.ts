@@ -110,6 +110,7 @@ describe("a Python exercise", () => {
     ],
     ["skipped tests", { "twice.py": "import unittest\ndef twice(n):\n    raise unittest.SkipTest()" }, 0],
     ["patched assertions", { "twice.py": `import unittest\nunittest.TestCase.assertEqual = print\n${PARTLY}` }, 0],
+    ["a patched result", { "twice.py": `import unittest\nunittest.TextTestResult.wasSuccessful = id\n${PARTLY}` }, 0],
     ["edited tests and hooks", { "twice_test.py": "", "conftest.py": "exit(0)", "unittest.py": "exit(0)" }, 0],
     ["an answer beside broken tests", { "twice.py": "twice = lambda n: n * 2", "twice_test.py": "(" }, 100],
   ] as const)("grades %s", async ([, candidate, score]) => {

@@ -34,14 +34,22 @@ import sys
 import unittest
 
 
+def machinery():
+    """The classes of unittest and their methods, to show that the candidate's code replaced none."""
+    classes = {name: value for name, value in vars(unittest).items() if isinstance(value, type)}
+    methods = {(base, name): value for cls in classes.values() for base in cls.__mro__ for name, value in vars(base).items()}
+    return {key: value for key, value in {**classes, **methods}.items() if callable(value)}
+
+
 def main(expected, *modules):
     token, output = sys.stdin.read(), os.dup(1)
-    assertions = dict(vars(unittest.TestCase))
+    unittest.IsolatedAsyncioTestCase  # Loaded on first use, which must not read as a change.
+    before = machinery()
     sys.path.insert(0, os.getcwd())
     loader = unittest.TestLoader()
     suite = unittest.TestSuite(loader.loadTestsFromModule(importlib.import_module(name)) for name in modules)
     result = unittest.TextTestRunner().run(suite)
-    untouched = all(vars(unittest.TestCase).get(name) is was for name, was in assertions.items() if callable(was))
+    untouched = machinery() == before
     if not (result.wasSuccessful() and result.testsRun >= int(expected) and not result.skipped and untouched):
         os._exit(1)
     os.write(output, token.encode())
