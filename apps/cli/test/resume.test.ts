@@ -211,6 +211,18 @@ describe("receipts", () => {
     expect(telemetrySchema.parse(read(receipt.telemetry.artifact)).runId).toBe(receipt.runId);
   });
 
+  test.for([
+    ["damaged", (file) => fs.appendFileSync(file, "damage\n")],
+    ["gone", (file) => fs.rmSync(file)],
+  ])("a run whose journal is %s has an unknown cost", async ([, spoil]) => {
+    const site = await new Site().project().serve((request) => ({ ...commands(SOLVE)(request), usage: { cost: 1 } }));
+    await site.bench("--budget", "1");
+    spoil(site.cell.file("events.jsonl"));
+    expect((await site.bench("--result-file", "r.json")).code).toBe(21);
+    const { tokensByRole } = JSON.parse(fs.readFileSync(site.path("r.json.telemetry.json"), "utf8"));
+    expect(tokensByRole).toMatchObject({ executor: { totalCostUsd: null }, _total: { totalCostUsd: null } });
+  });
+
   test("a cell that was finished before gets its receipt with no call", async () => {
     const site = await new Site().project().serve(submits);
     await site.bench();

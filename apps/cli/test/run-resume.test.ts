@@ -78,12 +78,32 @@ test("what keeps a run from going on is named", async () => {
   const damaged = await site.resume("--result-file", "receipt.json");
   expect(damaged).toMatchObject({ code: 21, stdout: expect.stringMatching(/events.jsonl is damaged/) });
   expect(site.json("receipt.json").outcome).toBe("engine_failure");
+  expect(site.json("receipt.json.telemetry.json").tokensByRole.executor.totalCostUsd).toBeNull();
 
   fs.rmSync(site.work, { recursive: true });
   expect(await site.resume()).toMatchObject({ code: 2, stderr: expect.stringContaining("which is gone") });
   fs.writeFileSync(site.session("run.json"), '{"version": 2}');
   expect(await site.resume()).toMatchObject({ code: 2, stderr: expect.stringContaining("newer Astra") });
   expect(site.requests).toHaveLength(1);
+});
+
+test("a damaged or lost journal makes only its own cost unknown, and takes no work with it", async () => {
+  const maker = (request) => ({ ...commands("echo final > word")(request), usage: { cost: 1 } });
+  const site = await new RunSite().committed().cast(maker, () => ({ status: 401, message: "bad key" }));
+  await site.review("--worktree");
+  const [review] = fs.readdirSync(site.session("reviews"));
+  fs.appendFileSync(site.session("reviews", review, "events.jsonl"), "damage\n");
+  const { code, stdout } = await site.resume("--result-file", "receipt.json");
+  expect([code, stdout]).toEqual([21, expect.stringMatching(/Executor: .*\$2.00.*\nReviewers: .*cost unknown/)]);
+  expect(site.json("receipt.json.telemetry.json").tokensByRole).toMatchObject({
+    executor: { count: 2, totalCostUsd: 2 },
+    reviewer: { totalCostUsd: null },
+    _total: { count: 2, totalCostUsd: null },
+  });
+
+  fs.rmSync(site.session("events.jsonl"));
+  expect(await site.resume()).toMatchObject({ code: 2, stderr: expect.stringContaining("events.jsonl is missing") });
+  expect([site.text(`home/worktrees/${site.id}/word`), site.requests.length]).toEqual(["final\n", 3]);
 });
 
 describe("in the background", () => {

@@ -7,9 +7,9 @@ import { errorOf, runMetricsOf } from "./metrics.js";
 export interface ReceiptOptions {
   runId: string;
   ending: Ending;
-  /** Null for a run that failed before it had a readable journal. */
-  executor: Readonly<SessionState> | null;
-  reviewers?: readonly Readonly<SessionState>[];
+  /** Left out if it has not begun. Null, here and for a reviewer, is a journal that cannot be read: its cost is unknown. */
+  executor?: Readonly<SessionState> | null;
+  reviewers?: readonly (Readonly<SessionState> | null)[];
   /** The telemetry file's name, as `checkReceiptPath` returns it. */
   telemetryName: string;
   /** An outside agent's name. The default is `gateway`. */
@@ -84,18 +84,18 @@ function outcomeOf(ending: Ending, provider: string): Partial<Receipt> {
 }
 
 function telemetryOf({ runId, executor, reviewers = [] }: ReceiptOptions): Telemetry {
-  const executors = executor ? [executor] : [];
+  const executors = executor === undefined ? [] : [executor];
   const all = [...executors, ...reviewers];
   return {
     schema: "astra-benchmark-telemetry/v1",
     runId,
-    messageCount: all.reduce((count, { messages }) => count + messages.length, 0),
+    messageCount: all.reduce((count, state) => count + (state?.messages.length ?? 0), 0),
     tokensByRole: { executor: tokensOf(executors), reviewer: tokensOf(reviewers), _total: tokensOf(all) },
   };
 }
 
-function tokensOf(states: readonly Readonly<SessionState>[]): Telemetry["tokensByRole"]["_total"] {
-  const runs = states.map(runMetricsOf);
+function tokensOf(states: readonly (Readonly<SessionState> | null)[]): Telemetry["tokensByRole"]["_total"] {
+  const runs = states.filter((state) => state !== null).map(runMetricsOf);
   const sum = (column: (`${string}_tokens` & keyof (typeof runs)[number]) | "n_calls"): number =>
     runs.reduce((total, run) => total + run[column], 0);
   const costs = runs.flatMap(({ cost_usd }) => cost_usd ?? []);
@@ -104,7 +104,7 @@ function tokensOf(states: readonly Readonly<SessionState>[]): Telemetry["tokensB
     outputTokens: sum("completion_tokens"),
     cacheReadInputTokens: sum("cached_tokens"),
     cacheCreationInputTokens: sum("cache_write_tokens"),
-    totalCostUsd: costs.length < runs.length ? null : costs.reduce(addUsd, 0),
+    totalCostUsd: costs.length < states.length ? null : costs.reduce(addUsd, 0),
     count: sum("n_calls"),
   };
 }

@@ -16,17 +16,25 @@ export interface ParticipantJournal {
   state: Readonly<SessionState>;
 }
 
-/** Every journal of the run in `dir` that has begun, the executor's first. */
-export function readParticipants(dir: string): ParticipantJournal[] {
+/** The run's journals that have begun, the executor's first. Without `onUnreadable`, a damaged one throws. */
+export function readParticipants(
+  dir: string,
+  onUnreadable?: (role: Participant["role"]) => void,
+): ParticipantJournal[] {
   const reviews = path.join(dir, REVIEWS);
   const entries = fs.existsSync(reviews) ? fs.readdirSync(reviews, { withFileTypes: true }) : [];
   const reviewers = entries.filter((entry) => entry.isDirectory()).map(({ name }) => path.join(reviews, name));
-  return [dir, ...reviewers.sort()]
-    .map((folder): ParticipantJournal => {
+  return [dir, ...reviewers.sort()].flatMap((folder): ParticipantJournal[] => {
+    const role = folder === dir ? "executor" : "reviewer";
+    try {
       const state = readSession(path.join(folder, RUN_FILES.journal));
-      return { role: folder === dir ? "executor" : "reviewer", dir: folder, state };
-    })
-    .filter(({ state }) => state.header !== null);
+      return state.header ? [{ role, dir: folder, state }] : [];
+    } catch (error) {
+      if (!onUnreadable) throw error;
+      onUnreadable(role);
+      return [];
+    }
+  });
 }
 
 /** By model and not by place in the list, so that a run resumed with other reviewers credits none with another's verdict. */

@@ -31,6 +31,9 @@ export async function prepareRun(plan: RunPlan, logs: readonly string[] = []): P
   const ownFiles = [...new Set([...run.ownFiles, ...among])];
   const skip = [realOrSame(home), ...ownFiles];
   const work = { root: run.root, skip, scratch: paths.scratch, commands: commandsOf(plan) };
+  if (plan.earlier && !fs.existsSync(paths.journal)) {
+    throw new RequestError(`--resume: the journal ${paths.journal} is missing. Put it back, or start a new run`);
+  }
   await checkWork(run, paths, work);
   const { sandboxes, warnings } = await sandboxesOf(plan);
   return {
@@ -97,6 +100,8 @@ export function makeSessionFolder({ plan, paths }: PreparedRun): void {
 /** The entry comes last, so that every listed run can be resumed. */
 export async function saveRun({ plan, run, paths }: PreparedRun): Promise<void> {
   const { id, created, title, cwd, settings } = run;
+  // From now on a run with no journal has lost it, and must not pass for a new one: its worktree would be made anew.
+  fs.appendFileSync(paths.journal, "", { mode: 0o600 });
   await writeJson(paths.run, run);
   await indexSession(plan.home, { version: 1, mode: "run", id, created, title, model: settings.model, cwd });
 }

@@ -3,6 +3,7 @@ import { type Participant, readParticipants, runMetricsOf } from "@astra/agent-c
 import { folderHolder, type Holder } from "@astra/ledger";
 import {
   type RunOutcome,
+  type RunPaths,
   type RunStatus,
   readOutcome,
   readSavedRun,
@@ -35,13 +36,14 @@ export interface RunReport {
 }
 
 export function reportOf(home: string, { id, worktree }: SavedRun, outcome: RunOutcome | null): RunReport {
-  const { dir, patch } = runPaths(home, id);
-  const participants = peekParticipants(dir);
+  const paths = runPaths(home, id);
+  const { dir, patch } = paths;
+  const journals = peekJournals(paths);
   const use = (["executor", "reviewer"] as const).flatMap((role): RoleUse[] => {
-    const runs = participants.filter((each) => each.role === role).map(({ state }) => runMetricsOf(state));
+    const runs = journals[role].map((journal) => journal && runMetricsOf(journal.state));
     const sum = (column: "n_calls" | "total_tokens" | "elapsed_seconds" | "cost_usd"): number =>
-      runs.reduce((total, run) => total + (run[column] ?? 0), 0);
-    const usd = runs.some(({ cost_usd }) => cost_usd === null) ? null : sum("cost_usd");
+      runs.reduce((total, run) => total + (run?.[column] ?? 0), 0);
+    const usd = runs.some((run) => run === null || run.cost_usd === null) ? null : sum("cost_usd");
     const totals = { role, calls: sum("n_calls"), tokens: sum("total_tokens"), seconds: sum("elapsed_seconds"), usd };
     return runs.length > 0 ? [totals] : [];
   });
@@ -59,11 +61,15 @@ export function runHolder(home: string, id: string): Holder | null {
   return folderHolder(runPaths(home, id).lease);
 }
 
-/** None if a journal cannot be read. Whoever goes on with the run reports that. */
-export function peekParticipants(dir: string): ReturnType<typeof readParticipants> {
+type Journals = Record<Participant["role"], (ReturnType<typeof readParticipants>[number] | null)[]>;
+
+/** Null stands for a journal that is damaged or gone. Whoever goes on with the run reports that. */
+export function peekJournals({ dir, journal }: RunPaths): Journals {
+  const journals: Journals = { executor: fs.existsSync(journal) ? [] : [null], reviewer: [] };
   try {
-    return readParticipants(dir);
+    for (const read of readParticipants(dir, (role) => journals[role].push(null))) journals[read.role].push(read);
+    return journals;
   } catch {
-    return [];
+    return { executor: [null], reviewer: [null] };
   }
 }

@@ -8,7 +8,7 @@ import { endProcesses } from "@astra/shell-env";
 import { carryOut, outcomeOfError, type RunEvent, type Stretch } from "./carry-out.js";
 import { hasWorkLeft, type RunPlan } from "./plan.js";
 import { makeSessionFolder, prepareRun, saveRun } from "./prepare.js";
-import { peekParticipants, type RunReport, reportOf } from "./report.js";
+import { peekJournals, type RunReport, reportOf } from "./report.js";
 import { isFinished, type RunOutcome, readOutcome, runPaths, writeJson } from "./store.js";
 
 const ENGINE_FAILURE_EXIT_CODE = 21;
@@ -73,8 +73,8 @@ async function runStretch(stretch: Stretch): Promise<RunOutcome> {
     for (const message of warnings) emit({ type: "warning", message });
     const outcome = await carryOut(stretch);
     lease.assertHeld();
-    for (const { dir, state } of peekParticipants(paths.dir)) {
-      await writeJson(path.join(dir, RUN_FILES.trajectory), trajectoryOf(state));
+    for (const journal of Object.values(peekJournals(paths)).flat()) {
+      if (journal) await writeJson(path.join(journal.dir, RUN_FILES.trajectory), trajectoryOf(journal.state));
     }
     await writeJson(paths.outcome, outcome);
     // A run that ended on a limit can be given more, and then needs its starting state.
@@ -92,13 +92,13 @@ async function conclude(plan: RunPlan, outcome: RunOutcome, options: AutonomousO
   const { resultFile, onEvent } = options;
   const report = reportOf(plan.home, plan.run, outcome);
   if (resultFile === undefined) return { kind: "ended", report };
-  const participants = peekParticipants(report.dir);
+  const { executor, reviewer } = peekJournals(runPaths(plan.home, report.id));
   try {
     const built = buildReceipt({
       runId: report.id,
       ending: outcome.ending,
-      executor: participants.find(({ role }) => role === "executor")?.state ?? null,
-      reviewers: participants.filter(({ role }) => role === "reviewer").map(({ state }) => state),
+      executor: executor.map((journal) => journal?.state ?? null)[0],
+      reviewers: reviewer.map((journal) => journal?.state ?? null),
       telemetryName: checkReceiptPath(resultFile),
     });
     await publishReceipt(resultFile, built);

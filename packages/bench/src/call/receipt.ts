@@ -26,7 +26,9 @@ export function prepareReceipt(plan: Plan, ledger: Ledger, file: string): (call:
 
   return async (call, job) => {
     const record = ledger.record(job.record.cellKey) ?? job.record;
-    const executor = peekJournal(plan.root, record);
+    const journal = peekJournal(plan.root, record);
+    // A journal that is gone reads as an empty one.
+    const executor = journal?.header || record.sessionId === null ? journal : null;
     const ending = endingOf(call, job, record, executor?.ending ?? null);
     const built = buildReceipt({
       runId: record.sessionId ?? record.cellKey,
