@@ -1,7 +1,9 @@
+import { once } from "node:events";
 import fs from "node:fs";
+import net from "node:net";
 import { hashTree } from "@astra/contract/fs";
 import { commands, needProgram, neverAnswers, runs } from "@astra/testkit";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { initdbName, PASSWORD, startPostgres } from "./cluster-postgres.mjs";
 import { KEY, preload, Site, SOLVE, SOLVED, until, verifier } from "./site.js";
 
@@ -289,6 +291,7 @@ test("a wrong queue is a request_error that shows no password and writes nothing
     [["worker", "--queue", `postgres://127.0.0.1:${new URL(site.url).port}/none`], "at 127.0.0.1:\\d+/none cannot"],
     [["worker", `--queu=${wrong}`], "unknown option"],
     [["worker"], "needs a queue"],
+    [["worker", "--queue", site.url, "--base-url", "nonsense"], "--base-url"],
     [site.benchArgs("--queue", wrong, "--result-file", "r.json"), "--queue cannot be used with --result-file"],
     [["-m", "m", "-t", "Go.", "--queue", wrong], "--queue cannot be used with an ad-hoc task"],
   ];
@@ -299,4 +302,14 @@ test("a wrong queue is a request_error that shows no password and writes nothing
   }
   expect((await site.bench("--queue", wrong, "--dry-run")).stderr).toContain("1 of 1 cell would run");
   expect(fs.existsSync(site.root)).toBe(false);
+});
+
+test("a signal while the database keeps silent at the start is no request_error", async () => {
+  const server = net.createServer().listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const worker = new Site().start(["worker", "--queue", `postgres://u@127.0.0.1:${server.address().port}/db`]);
+  (await once(server, "connection"))[0].resume();
+  worker.kill("SIGTERM");
+  expect(await worker.ended).toMatchObject({ code: 143, stderr: "" });
 });

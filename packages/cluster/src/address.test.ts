@@ -18,12 +18,16 @@ test.each([
   expect(placeOf(url)).toBe(place);
 });
 
-test.each(["", "db:5432", "mysql://u:p@db/astra", "postgres://u:p/astra", "host=db password=p"])(
-  "%j is refused",
-  (url) => {
-    expect(() => placeOf(url)).toThrow(RequestError);
-  },
-);
+test.each([
+  "",
+  "db:5432",
+  "mysql://u:p@db/astra",
+  "postgres://u:p/astra",
+  "host=db password=p",
+  "postgres://u@db/astra&password=p",
+])("%j is refused", (url) => {
+  expect(() => placeOf(url)).toThrow(RequestError);
+});
 
 test("no part of a password is shown, even of one that was not escaped", () => {
   const shown = (url) => {

@@ -56,15 +56,17 @@ export class Queue {
   readonly #sockets = new Sockets();
   #isAway = false;
 
-  /** Throws `RequestError` if the database cannot be used. */
+  /** Throws `RequestError` if the database cannot be used, and the signal's reason if that aborts first. */
   static async open(url: string, { env, signal }: CallOptions, warn: (message: string) => void): Promise<Queue> {
     const queue = new Queue(url.trim(), env, warn);
+    if (signal?.aborted) queue.#sockets.hurry();
+    signal?.addEventListener("abort", () => queue.#sockets.hurry(), { once: true });
     try {
       await queue.#boss.start();
-      signal?.addEventListener("abort", () => queue.#sockets.hurry(), { once: true });
       return queue;
     } catch (error) {
       await queue.close();
+      signal?.throwIfAborted();
       throw new RequestError(
         `the queue's database at ${queue.place} cannot be used: ${queue.#describe(error)}. Check that PostgreSQL ` +
           "is running and reachable, and check --queue or ASTRA_QUEUE_URL, and PGPASSWORD",

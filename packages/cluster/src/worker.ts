@@ -24,13 +24,13 @@ export interface WorkerOptions extends CallOptions {
   onEvent?: (event: WorkerEvent) => void;
 }
 
-/** Runs queued cells until it is stopped. Throws `RequestError` if the database cannot be used at the start. */
+/** Runs queued cells until it is stopped. Throws `RequestError` if its gateway settings or database cannot be used. */
 export async function runWorker(options: WorkerOptions): Promise<void> {
   const { queueUrl, concurrency = DEFAULT_CONCURRENCY, signal, onEvent = () => {} } = options;
   const warn = (message: string): void => onEvent({ type: "warning", message });
-  const queue = await Queue.open(queueUrl, options, warn);
   // Under this name its password is kept from commands and masked in their output.
   const crew = new Crew({ ...options, env: { ...options.env, ASTRA_QUEUE_URL: queueUrl } });
+  const queue = await Queue.open(queueUrl, options, warn);
   onEvent({ type: "ready", place: queue.place, concurrency });
   try {
     await new Worker(queue, crew, new Refusals(warn), signal).run(concurrency);

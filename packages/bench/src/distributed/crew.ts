@@ -1,5 +1,6 @@
 // The worker's side: orders from any number of calls, each taken down the path that a local call uses.
 import { errorMessage, maskSecrets } from "@astra/contract";
+import { hasGateway, readConfig, resolveAccess } from "@astra/gateway";
 import * as z from "zod";
 import type { Call, CallOptions } from "../call/call.js";
 import { type Job, runJob } from "../call/jobs.js";
@@ -35,7 +36,10 @@ export class Crew {
   readonly #options: CallOptions;
   readonly #shifts = new Map<string, Shift>();
 
+  /** Throws `RequestError` for wrong gateway settings. Having none is fine, since some cells need none. */
   constructor(options: CallOptions) {
+    const sources = { flagUrl: options.baseUrl, env: options.env, config: readConfig(options.env) };
+    if (hasGateway(sources)) resolveAccess(sources);
     this.#options = options;
   }
 
