@@ -75,6 +75,9 @@ describe("approval", () => {
     expect(terminal.text).toMatch(/^ {2}made$/m);
     expect(site.requests[3].last).toMatch(/declined.*too risky/);
     expect(site.requests[5].last).toMatch(/edited.*touch thr-x-ee/s);
+    terminal.press("C-d");
+    await terminal.shows(/astra --resume \S+\nexit 0/);
+    expect(has("six")).toBe(false);
   });
 
   test("several lines are edited in the user's editor, and then asked about again", async (context) => {

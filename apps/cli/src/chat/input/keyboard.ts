@@ -45,6 +45,8 @@ export class Keyboard implements Input {
       this.#replay();
     });
     signal.removeEventListener("abort", cancel);
+    // Ctrl-D leaves the chat, whichever question it answers.
+    this.#hasEnded ||= answer.kind === "ended";
     return answer.kind === "line" ? { kind: "line", text: this.#pastes.expand(answer.text) } : answer;
   }
 
