@@ -1,6 +1,7 @@
-// The cluster on one machine, with its own PostgreSQL. Build first, then: node benchmarks/cluster.mjs [PART...]
+// The cluster on one machine, with its own PostgreSQL. Build first, then: node benchmarks/cluster.mjs [--quick] [PART...]
 // speed: exits 1 unless four workers are 3.5 times as fast as one. takeover: exits 1 unless every cell goes on in 90 s.
 // size: what 100,000 waiting cells cost. With no PART it runs all three.
+// --quick only shows that it works: it has far fewer cells, and so no target for speed.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -10,6 +11,7 @@ import path from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
 import { startPostgres } from "../apps/cli/test/cluster-postgres.mjs";
 
 const BIN = process.env.TEST_ASTRA_BIN ?? fileURLToPath(new URL("../apps/cli/dist/astra.js", import.meta.url));
@@ -17,6 +19,9 @@ const OTHER_HOST = ["--require", fileURLToPath(new URL("../apps/cli/test/preload
 const COMMANDS = ["echo done > state", "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"];
 const PROJECT = `[project]\nid = "chore"\nversion = 1\ntype = "greenfield"
 [verification]\nformat = "exit-code"\ncommand = "grep -q done $ASTRA_CANDIDATE_DIR/state"\n`;
+
+const { values, positionals } = parseArgs({ options: { quick: { type: "boolean" } }, allowPositionals: true });
+const CELLS = values.quick ? { speed: 8, queued: 2000, run: 20 } : { speed: 48, queued: 100_000, run: 200 };
 
 const dir = fs.mkdtempSync(path.join(os.tmpdir(), "astra-benchmark-"));
 fs.mkdirSync(path.join(dir, "task/.astra"), { recursive: true });
@@ -26,9 +31,9 @@ const postgres = await startPostgres();
 const children = new Set();
 const secondsSince = (began) => (performance.now() - began) / 1000;
 
-async function until(condition, seconds = 300) {
-  for (const began = performance.now(); !(await condition()); await sleep(100)) {
-    if (secondsSince(began) > seconds) throw new Error(`gave up waiting for ${condition}`);
+async function until(condition, pauseMs = 100) {
+  for (const began = performance.now(); !(await condition()); await sleep(pauseMs)) {
+    if (secondsSince(began) > 300) throw new Error(`gave up waiting for ${condition}`);
   }
 }
 
@@ -91,13 +96,13 @@ async function speed() {
     const site = await openSite(() => sleep(2000));
     for (let count = 0; count < workers; count++) await site.worker(2);
     const began = performance.now();
-    await succeeds(site.bench(48));
+    await succeeds(site.bench(CELLS.speed));
     times.push(secondsSince(began));
-    console.log(`${workers} × -j 2, 48 cells of two 2 s replies: ${times.at(-1).toFixed(1)} s`);
+    console.log(`${workers} × -j 2, ${CELLS.speed} cells of two 2 s replies: ${times.at(-1).toFixed(1)} s`);
     await killChildren();
   }
   console.log(`four workers are ${(times[0] / times[1]).toFixed(2)} times as fast`);
-  return times[0] / times[1] >= 3.5;
+  return values.quick || times[0] / times[1] >= 3.5;
 }
 
 async function takeover() {
@@ -130,16 +135,20 @@ async function size() {
     return `${Math.round(Number(kib) / 1024)} MiB`;
   };
   // A worker makes the tables that are counted below.
-  (await site.worker(1)).kill("SIGTERM");
+  const first = await site.worker(1);
+  first.kill("SIGTERM");
+  await first.ended;
   let began = performance.now();
-  const bench = site.bench(100_000);
-  await until(async () => (await sleep(900, await site.sql("SELECT count(*) FROM astra_queue.job"))) === "100000");
+  const bench = site.bench(CELLS.queued);
+  await until(async () => Number(await site.sql("SELECT count(*) FROM astra_queue.job")) === CELLS.queued, 900);
   const stored = await site.sql("SELECT pg_size_pretty(pg_database_size(current_database()))");
-  console.log(`100,000 cells planned and queued in ${secondsSince(began).toFixed(0)} s; the database holds ${stored}`);
+  console.log(
+    `${CELLS.queued} cells planned and queued in ${secondsSince(began).toFixed(0)} s; the database holds ${stored}`,
+  );
   const worker = await site.worker(4);
   began = performance.now();
-  await until(() => site.requests.length >= 400);
-  const rate = 200 / secondsSince(site.requests[0]);
+  await until(() => site.requests.length >= 2 * CELLS.run);
+  const rate = CELLS.run / secondsSince(site.requests[0]);
   console.log(
     `a worker began after ${((site.requests[0] - began) / 1000).toFixed(1)} s, and ran ${rate.toFixed(1)} cells/s`,
   );
@@ -152,7 +161,7 @@ async function size() {
 
 const PARTS = { speed, takeover, size };
 try {
-  for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)) {
+  for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS)) {
     if (!Object.hasOwn(PARTS, name)) throw new Error(`${name} is none of ${Object.keys(PARTS).join(", ")}`);
     if (!(await PARTS[name]())) process.exitCode = 1;
     await killChildren();
