@@ -1,5 +1,5 @@
 import { sum } from "../collections.js";
-import { type Interval, pairedInterval, shareOf, type Tally, unpairedInterval } from "./intervals.js";
+import { checkTallies, type Interval, pairedInterval, shareOf, type Tally, unpairedInterval } from "./intervals.js";
 import { pairedPermutation } from "./permutation.js";
 import { fisher, mcNemar } from "./significance.js";
 
@@ -19,6 +19,7 @@ export interface PairedResult {
 
 /** Compares two sides, given each one's tally on every task they share. Null if they share none. */
 export function comparePaired(pairs: readonly (readonly [Tally, Tally])[]): PairedResult | null {
+  pairs.forEach(checkTallies);
   const [first] = pairs;
   if (!first) return null;
   const differences = pairs.map(([a, b]) => shareOf(a) - shareOf(b));

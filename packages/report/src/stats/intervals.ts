@@ -1,3 +1,4 @@
+import { RequestError } from "@astra/contract";
 import jStat from "jstat";
 import { sum } from "../collections.js";
 
@@ -12,6 +13,16 @@ export interface Tally {
 
 const TAIL = 0.025;
 const Z = 1.959963984540054;
+
+/** For counts that a caller made: a wrong one would come out as NaN, or as a figure that looks right. */
+export function checkTallies(tasks: readonly Tally[]): void {
+  for (const { solved, graded } of tasks) {
+    if (Number.isInteger(solved) && Number.isInteger(graded) && graded > 0 && solved >= 0 && solved <= graded) continue;
+    throw new RequestError(
+      `${solved} solved of ${graded} graded is not a task's tally. Leave out tasks with no graded run`,
+    );
+  }
+}
 
 export function shareOf({ solved, graded }: Tally): number {
   return solved / graded;
@@ -46,6 +57,8 @@ export function boundedMeanInterval(values: readonly number[]): Interval {
 
 /** The interval of a solve rate, from one tally for each task. */
 export function rateInterval(tasks: readonly Tally[]): Interval {
+  checkTallies(tasks);
+  if (tasks.length === 0) return [0, 1];
   const graded = sum(tasks, (task) => task.graded);
   if (tasks.length > 1 && graded > tasks.length) return boundedMeanInterval(tasks.map(shareOf));
   return wilson({ solved: sum(tasks, (task) => task.solved), graded });

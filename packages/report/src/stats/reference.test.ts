@@ -89,3 +89,10 @@ test("any comparison holds its estimate, has width, and mirrors when the sides a
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
+
+test.each([[[0, 0]], [[3, 2]], [[-1, 2]], [[0.5, 2]]])("the counts %j are refused", (counts) => {
+  const [good, bad] = [tally([1, 2]), tally(counts)];
+  for (const use of [() => rateInterval([good, bad]), () => passAtK([bad]), () => comparePaired([[good, bad]])]) {
+    expect(use).toThrow("is not a task's tally");
+  }
+});
