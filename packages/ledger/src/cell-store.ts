@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import path from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { CellRecord } from "@astra/contract";
@@ -6,7 +7,7 @@ import { sha256 } from "@astra/contract/internal/fs";
 import { leasedEntrySchema } from "./fence.js";
 import type { LeaseRecord } from "./owner.js";
 import { Plans, planSchema } from "./plans.js";
-import { entryNumbers, entryPath, hasEntry, listFolder, readEntry } from "./sequence.js";
+import { entryNumbers, entryPath, listFolder, readEntry } from "./sequence.js";
 
 const cellEntrySchema = leasedEntrySchema.extend({ record: cellRecordSchema });
 const CELLS_PER_TURN = 200;
@@ -34,7 +35,9 @@ export class CellStore {
   readonly #root: string;
   readonly #plansDir: string;
   readonly #cellsDir: string;
-  readonly #byFolder = new Map<string, StoredCell>();
+  /** `next` is the file whose coming would outdate the cell. A look at a large ledger is little but looks for those. */
+  readonly #byFolder = new Map<string, { cell: StoredCell; next: string }>();
+  readonly #folders = new Map<string, string>();
 
   constructor(root: string) {
     this.#root = root;
@@ -44,12 +47,12 @@ export class CellStore {
   }
 
   dirOf(cellKey: string): string {
-    return path.join(this.#cellsDir, folderOf(cellKey));
+    return path.join(this.#cellsDir, this.#folderOf(cellKey));
   }
 
   read(cellKey: string): StoredCell | undefined {
     if (!this.plans.pending.has(cellKey)) this.plans.refresh();
-    return this.#readFolder(folderOf(cellKey), this.plans.pending.get(cellKey));
+    return this.#readFolder(this.#folderOf(cellKey), this.plans.pending.get(cellKey));
   }
 
   /** In the order they were planned. */
@@ -58,7 +61,7 @@ export class CellStore {
     const unplanned = new Set(listFolder(this.#cellsDir));
     const cells: (StoredCell | undefined)[] = [];
     for (const [cellKey, record] of this.plans.pending) {
-      const folder = folderOf(cellKey);
+      const folder = this.#folderOf(cellKey);
       cells.push(unplanned.delete(folder) ? this.#readFolder(folder, record) : untaken(record));
       if (cells.length % CELLS_PER_TURN === 0) await nextTurn();
     }
@@ -68,7 +71,9 @@ export class CellStore {
 
   /** Every entry that is missing or damaged, old ones included. */
   async findDamage(): Promise<Damage[]> {
-    const runPaths = new Map((await this.readAll()).map(({ record }) => [folderOf(record.cellKey), record.runPath]));
+    const runPaths = new Map(
+      (await this.readAll()).map(({ record }) => [this.#folderOf(record.cellKey), record.runPath]),
+    );
     const check = (dir: string, runPath: string | null): Damage[] =>
       Array.from({ length: entryNumbers(dir).at(-1) ?? 0 }, (_, index) => index + 1).flatMap((number) => {
         const entry = readEntry<unknown>(dir, number, dir === this.#plansDir ? planSchema : cellEntrySchema);
@@ -82,16 +87,16 @@ export class CellStore {
   }
 
   #readFolder(folder: string, pending: CellRecord | undefined): StoredCell | undefined {
-    const dir = path.join(this.#cellsDir, folder);
     const known = this.#byFolder.get(folder);
-    if (known && !hasEntry(dir, known.number + 1)) return known;
+    if (known && !fs.existsSync(known.next)) return known.cell;
+    const dir = path.join(this.#cellsDir, folder);
     const numbers = entryNumbers(dir).reverse();
     const [number] = numbers;
     if (number === undefined) return pending && untaken(pending);
     const newest = readEntry(dir, number, cellEntrySchema);
     if (newest.kind === "whole") {
       const cell = { number, ...newest.body, isDamaged: false };
-      this.#byFolder.set(folder, cell);
+      this.#byFolder.set(folder, { cell, next: entryPath(dir, number + 1) });
       return cell;
     }
     const earlier = numbers.map((n) => readEntry(dir, n, cellEntrySchema)).find((entry) => entry.kind === "whole");
@@ -104,10 +109,15 @@ export class CellStore {
     return { number, record: { ...record, ...failed, leaseAt: null, holder: null }, lease: null, isDamaged: true };
   }
 
+  #folderOf(cellKey: string): string {
+    const folder = this.#folders.get(cellKey) ?? sha256(cellKey).slice(0, 32);
+    this.#folders.set(cellKey, folder);
+    return folder;
+  }
+
   #nameOf(dir: string, number: number): string {
     return path.relative(this.#root, entryPath(dir, number));
   }
 }
 
-const folderOf = (cellKey: string): string => sha256(cellKey).slice(0, 32);
 const untaken = (record: CellRecord): StoredCell => ({ number: 0, record, lease: null, isDamaged: false });
