@@ -173,6 +173,13 @@ describe("money", () => {
     expect([(await site.bench("--repeat", "2", "--budget", "4")).code, site.requests.length]).toEqual([1, 4]);
   });
 
+  test("a killed attempt of unknown cost does not count as free once it is set aside", async () => {
+    const site = await stoppedAfterOneStep({ signal: "SIGKILL" });
+    await (await site.serve(costing(1))).bench("--redo", RUN);
+    expect(site.metrics()).toMatchObject([{ cost_usd: "2" }]);
+    expect(JSON.parse((await site.astra("report", site.root, "--json")).stdout).leaderboard[0].costUsd).toBeNull();
+  });
+
   test("a budget holds across processes, overshot only by calls in flight", async () => {
     const site = await new Site().project().serve(costing(1));
     await Promise.all([1, 2, 3].map(() => site.bench("--repeat", "30", "-j", "1", "--budget", "9")));

@@ -85,6 +85,12 @@ describe("regrade", () => {
     expect(fs.readFileSync(`${site.root}/${site.cell.earlierGrades[0].path}/result.json`, "utf8")).toBe(earlier);
     expect(site.cell.json("project.json").hashes).toEqual(site.cell.inputs);
     expect([(await site.bench("--repeat", "2")).code, (await site.astra("audit", site.root)).code]).toEqual([0, 0]);
+
+    await site.bench("--redo", site.cell.file());
+    const { path } = site.cell.earlierAttempts[0].earlierGrades[0];
+    expect((await site.astra("audit", site.root)).code).toBe(0);
+    fs.appendFileSync(`${site.root}/${path}/result.json`, " ");
+    expect(await site.astra("audit", site.root)).toMatchObject({ code: 1, stdout: expect.stringContaining(path) });
   });
 
   test("leaves a killed run to be taken over, and the audit finds no fault with it", async () => {

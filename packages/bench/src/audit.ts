@@ -41,7 +41,8 @@ export async function auditRoot(given: string, { signal }: { signal?: AbortSigna
   const lines: unknown[] = [];
   for (const record of records) {
     if (record.status === "generating" || record.status === "verifying") underWay.push(record.runPath);
-    const grades = record.earlierGrades.map(({ path: runPath, evidence }) => ({
+    const replaced = [record, ...record.earlierAttempts].flatMap(({ earlierGrades }) => earlierGrades);
+    const grades = replaced.map(({ path: runPath, evidence }) => ({
       runPath,
       evidence,
       candidateSha256: null,

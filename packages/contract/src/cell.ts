@@ -46,6 +46,15 @@ export type CellStatus = (typeof CELL_STATUSES)[number];
 /** File name in a run's folder to its hash. */
 const evidenceSchema = z.record(z.string(), sha256Schema);
 
+/** A grade that a regrade replaced. Its files are in the folder `path`. */
+const earlierGradeSchema = z.object({
+  path: rootPathSchema,
+  ...verdictSchema.pick({ status: true, solvedScore: true }).shape,
+  verifierSha256: sha256Schema,
+  evidence: evidenceSchema,
+  replacedAt: z.string(),
+});
+
 /** An attempt that `--redo` set aside, whole, at `runPath`. */
 const earlierAttemptSchema = z.object({
   runPath: rootPathSchema,
@@ -54,16 +63,10 @@ const earlierAttemptSchema = z.object({
   candidateSha256: sha256Schema.nullable(),
   evidence: evidenceSchema,
   spentUsd: z.number(),
+  /** Some of its calls have no known cost, so `spentUsd` is only a part. */
+  hasUnknownCost: z.boolean(),
+  earlierGrades: z.array(earlierGradeSchema),
   setAsideAt: z.string(),
-});
-
-/** A grade that a regrade replaced. Its files are in the folder `path`. */
-const earlierGradeSchema = z.object({
-  path: rootPathSchema,
-  ...verdictSchema.pick({ status: true, solvedScore: true }).shape,
-  verifierSha256: sha256Schema,
-  evidence: evidenceSchema,
-  replacedAt: z.string(),
 });
 
 export const cellRecordSchema = z.object({

@@ -13,6 +13,8 @@ import { renderTable } from "../terminal/table.js";
 import { print, tell, warningLine } from "../terminal/text.js";
 
 export async function benchCommand(flags: TopFlags): Promise<number> {
+  // Takes the password out of what `ps` shows.
+  if (flags.queue !== undefined) process.title = "astra bench";
   const plan = await planOf(flags);
   const queueUrl = queueOf(plan, flags);
   if (flags.dryRun) return listCells(plan);
@@ -42,8 +44,6 @@ function queueOf(plan: Plan, { queue, resultFile }: TopFlags): string | null {
 }
 
 async function queueCells(plan: Plan, queueUrl: string, flags: TopFlags): Promise<number> {
-  // Takes the password out of what `ps` shows.
-  if (flags.queue !== undefined) process.title = "astra bench";
   for (const key of ["concurrency", "baseUrl"] as const) {
     if (flags[key] !== undefined)
       tell(warningLine(`${flagName(key)} has no effect here. Give it to each astra worker`));

@@ -7,7 +7,7 @@ import { syncDirectory } from "@astra/contract/internal/fs";
 import type { CellChanges } from "@astra/ledger";
 import { newSessionId } from "../sessions.js";
 import type { CellRun } from "./cell-run.js";
-import { journalledUsd } from "./journal.js";
+import { peekJournal } from "./journal.js";
 
 /** What taking a cell changes, when it is to go on. */
 export function goingOn(record: CellRecord): CellChanges {
@@ -21,13 +21,18 @@ export function settingAside(root: string, record: CellRecord): CellChanges {
     return goingOn(record);
   let number = earlierAttempts.length + 1;
   while (fs.existsSync(path.join(root, `${runPath}.attempt-${number}`))) number++;
+  const aside = `${runPath}.attempt-${number}`;
+  // A killed run has spent more than its record says.
+  const journal = peekJournal(root, record);
   const attempt = {
-    runPath: `${runPath}.attempt-${number}`,
+    runPath: aside,
     sessionId,
     status,
     candidateSha256,
     evidence,
-    spentUsd: Math.max(record.spentUsd, journalledUsd(root, record)),
+    spentUsd: Math.max(record.spentUsd, journal?.spentUsd ?? 0),
+    hasUnknownCost: journal !== null && journal.unpriced.size > 0,
+    earlierGrades: record.earlierGrades.map((grade) => ({ ...grade, path: aside + grade.path.slice(runPath.length) })),
     setAsideAt: new Date().toISOString(),
   };
   return {

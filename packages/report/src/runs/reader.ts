@@ -55,8 +55,8 @@ export function readRunFile(root: string, { runPath, evidence }: CellRecord, nam
 
 function readRun(root: string, record: CellRecord): Run {
   const { facts, damage } = readFacts(root, record);
-  const earlier = record.earlierAttempts.map(({ setAsideAt, ...attempt }) =>
-    readRun(root, {
+  const earlier = record.earlierAttempts.map(({ setAsideAt, hasUnknownCost, ...attempt }) => {
+    const run = readRun(root, {
       ...record,
       ...attempt,
       updatedAt: setAsideAt,
@@ -64,9 +64,9 @@ function readRun(root: string, record: CellRecord): Run {
       failureOwner: null,
       error: null,
       earlierAttempts: [],
-      earlierGrades: [],
-    }),
-  );
+    });
+    return hasUnknownCost ? { ...run, spend: { ...run.spend, usd: null } } : run;
+  });
   return { record, ...facts, damage, spend: spendOfAttempt(record, facts, damage), earlier };
 }
 
