@@ -20,10 +20,10 @@ const COLUMNS: Column<LeaderboardRow>[] = [
   ),
   right("Solved", ({ solved, graded }) => `${solved}/${graded}`),
   right("Ungraded", ({ ungraded }) => `${ungraded}`),
-  right("Score", ({ meanScore }) => orNa(meanScore, (score) => score.toFixed(1))),
+  { ...right("Score", ({ meanScore }) => orNa(meanScore, (score) => score.toFixed(1))), isOptional: true },
   right("Cost", ({ costUsd, costEstimated }) => `${costEstimated && costUsd !== null ? "~" : ""}${formatUsd(costUsd)}`),
-  right("Tokens", ({ tokens }) => orNa(tokens, ({ total }) => formatTokens(total))),
-  right("Time/run", ({ meanSeconds }) => orNa(meanSeconds, formatDuration)),
+  { ...right("Tokens", ({ tokens }) => orNa(tokens, ({ total }) => formatTokens(total))), isOptional: true },
+  { ...right("Time/run", ({ meanSeconds }) => orNa(meanSeconds, formatDuration)), isOptional: true },
 ];
 
 export function printSummary({ leaderboard, comparisons, warnings }: Summary): void {
