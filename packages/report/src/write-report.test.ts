@@ -40,12 +40,22 @@ test.each([
     "a-none solves the most: 90% of 20 tasks a-none is clearly ahead of c-none. It cannot yet be told apart from b-none.",
     [...suite("a", 18), ...suite("b", 16), ...suite("c", 2)],
   ],
+  ["a-none has the highest rate, 100%, on 2 of 20 tasks", [...suite("a", 2).slice(0, 2), ...suite("b", 16)]],
   [
     "reference solves 20 of 20 and noop solves 0 of 20 No model has a grade here",
     [...suite(null, 20, { agent: "reference" }), ...suite(null, 0, { agent: "noop" })],
   ],
 ])("the report opens with: %s", async (headline, cells) => {
   expect((await reportOf(cells)).text).toContain(headline);
+});
+
+test.each([
+  ["interrupted", null],
+  ["in progress", { pid: 1 }],
+])("a candidate that waits for its grade shows as %s", async (state, holder) => {
+  const { root, runs } = await scriptedRoot([{ outcome: "generating" }]);
+  await writeReport(root, [{ ...runs[0], record: { ...runs[0].record, status: "candidate-frozen", holder } }]);
+  expect(textOf(read(`${root}/report.html`)).match(/interrupted|in progress/g)).toEqual([state]);
 });
 
 test("rows with the same solve rate share a rank, and baselines have none", async () => {

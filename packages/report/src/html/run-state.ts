@@ -13,6 +13,9 @@ export function stateOf(run: Run): RunState {
     case "interrupted":
     case "pending":
       return run.record.status;
+    case "candidate-frozen":
+      // A signal during grading leaves it so, with nobody at work on it.
+      return run.record.holder === null ? "interrupted" : "running";
     default:
       return "running";
   }

@@ -134,8 +134,11 @@ function Labels({ points, at, area }: LabelsProps): VNode {
   const isCrowded = points.length > area.width / 60;
   const label = (point: TradeOff): VNode | null => {
     const rank = `#${point.row.mark}`;
+    // A name that touches another point reads as that point's.
+    const others = points.filter((other) => other !== point).map(at);
+    const margins = others.map(([x, y]): Box => ({ x: x - 20, y: y - 9, width: 40, height: 18 }));
     for (const text of isCrowded ? [rank] : [point.row.label, rank]) {
-      const box = placeLabel(text, at(point), area, taken);
+      const box = placeLabel(text, at(point), area, [...taken, ...margins]) ?? placeLabel(text, at(point), area, taken);
       if (!box) continue;
       taken.push(box);
       const isLeft = box.x < at(point)[0];

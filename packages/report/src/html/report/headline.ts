@@ -23,10 +23,16 @@ export function headlineOf({ rows, tasks }: PageData, { comparisons, totals }: S
   }
   if (leader.solved === 0) return ["No model solved a task", "The scores and the failures below say how far each got."];
   const level = others.filter((row) => row.rank === 1).map((row) => row.label);
+  // A high rate on a few tasks is not the most solved.
+  const most = Math.max(...others.map((row) => row.tasks));
+  const lead =
+    leader.tasks < most
+      ? `has the highest rate, ${percent(leader.solveRate)}, on ${whole(leader.tasks)} of ${count(tasks.length, "task")}`
+      : `solves the most: ${rate}`;
   const title =
     level.length > 0
       ? `${list([leader.label, ...level], 2)} are level at ${percent(leader.solveRate)}`
-      : `${leader.label} solves the most: ${rate}`;
+      : `${leader.label} ${lead}`;
   return [title, standingOf(leader, others, comparisons)];
 }
 

@@ -30,7 +30,7 @@ export interface Box {
   height: number;
 }
 
-const CHARACTER_WIDTH = 6.8;
+const CHARACTER_WIDTH = 7.4;
 const LINE_HEIGHT = 14;
 
 /** A free place for `text` beside a point, inside `area`. Null if there is none. */
