@@ -48,6 +48,7 @@ test("a wrong task is refused by its flag", async () => {
     [{ dir: `${dir}/empty.md` }, /^-p: .* is not a folder/],
     [{ dir, text: "a", outputRoot: dir }, /^-p: .* is the output root/],
     [{ text: "a", outputRoot: `${dir}/empty.md` }, /^--bench-root: .* is not a folder/],
+    ...(process.platform === "linux" ? [[{ text: "a", outputRoot: "/proc/out" }, /^--bench-root: \/proc is not/]] : []),
   ] as const;
   for (const [task, expected] of cases) {
     const error = await adHocProject({ outputRoot: `${dir}/bench`, ...task }).catch((thrown) => thrown);

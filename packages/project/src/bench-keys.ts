@@ -1,17 +1,7 @@
 import { RequestError, SANDBOX_KINDS } from "@astra/contract";
 import * as z from "zod";
 import { showValue } from "./explain.js";
-import {
-  dollarLimit,
-  filePath,
-  listOf,
-  oneOf,
-  seconds,
-  secondsLimit,
-  splitNames,
-  text,
-  wholeNumber,
-} from "./values.js";
+import { dollarLimit, filePath, listOf, oneOf, secondsLimit, splitNames, text, wholeNumber } from "./values.js";
 
 function names(kind: string): z.ZodType<string[]> {
   const name = text(`${kind} name`)
@@ -45,7 +35,7 @@ export const benchOverridesSchema = z
     sandbox: oneOf(SANDBOX_KINDS),
     maxTokens: wholeNumber(1),
     maxRetries: wholeNumber(0),
-    requestTimeoutSeconds: seconds,
+    requestTimeoutSeconds: secondsLimit,
   })
   .partial();
 export type BenchOverrides = z.infer<typeof benchOverridesSchema>;

@@ -36,6 +36,11 @@ describe("flags", () => {
     expect(benchOverridesSchema.parse(JSON.parse(JSON.stringify(overrides)))).toStrictEqual(overrides);
   });
 
+  test("take 0 for no time limit", () => {
+    const overrides = parseBenchFlags({ wall: "0", timeout: "0", requestTimeout: "0" });
+    expect(overrides).toEqual({ wallSeconds: 0, commandTimeoutSeconds: 0, requestTimeoutSeconds: 0 });
+  });
+
   test.for([
     [{ steps: "abc" }, '--steps must be a whole number, 0 or more, not "abc"'],
     [{ steps: "" }, "--steps"],

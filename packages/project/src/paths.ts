@@ -85,7 +85,8 @@ export function listFolder(dir: string): fs.Dirent[] {
 export function checkOutputRoot(outputRoot: string, namedBy: () => string): void {
   let present = realLocation(outputRoot);
   while (!entryAt(present) && present !== path.dirname(present)) present = path.dirname(present);
-  if (!isFolder(present)) {
-    throw new RequestError(`${namedBy()}: ${present} is not a folder, so results cannot go there. Name a folder`);
+  // Node never returns from making folders below /proc.
+  if (!isFolder(present) || contains("/proc", present)) {
+    throw new RequestError(`${namedBy()}: ${present} is not a folder that results can go in. Name another`);
   }
 }

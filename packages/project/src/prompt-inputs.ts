@@ -25,7 +25,16 @@ export function readTemplate({ dir, data, at }: TomlFile<ProjectFile>): Project[
     const remedy = close ? `Did you mean {{${close}}}?` : "A template can use {{task}} and {{extensions}}";
     throw new RequestError(`${file}, line ${line}: unknown variable ${showValue(`{{${name}}}`)}. ${remedy}`);
   }
+  checkTaskIsPlaced(file, text);
   return { file, text };
+}
+
+/** With another template language's spelling, every run would be graded on a task that it was never given. */
+function checkTaskIsPlaced(file: string, text: string): void {
+  const slip = /\{\{\s*task\s*\}\}/.test(text) ? null : /(\$\{*|\{+) *task\b *\}*/i.exec(text);
+  if (!slip) return;
+  const line = text.slice(0, slip.index).split("\n").length;
+  throw new RequestError(`${file}, line ${line}: ${showValue(slip[0])} would not insert the task. Write {{task}}`);
 }
 
 export function readExtensions({ dir, data, at }: TomlFile<ProjectFile>): string {
