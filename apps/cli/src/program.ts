@@ -3,6 +3,7 @@ import { Command, CommanderError, Option } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { addOptions, agentOptions, benchOptions, repeatable, runOptions } from "./flags.js";
 import { BENCH_HELP, RUN_HELP, TOP_HELP, WORKER_HELP } from "./help.js";
+import { checkCommandLine } from "./misuse.js";
 
 /** Runs one command line, and returns its exit code. */
 export async function runProgram(args: readonly string[]): Promise<number> {
@@ -35,7 +36,9 @@ function buildProgram(run: (command: Promise<number>) => Promise<void>): Command
     .configureHelp({
       subcommandTerm: (command) => `${command.name()} ${command.usage().replace("[options]", "").trim()}`,
     })
-    .enablePositionalOptions();
+    .enablePositionalOptions()
+    .allowExcessArguments()
+    .hook("preAction", checkCommandLine);
   const command = (name: string, description: string): Command => program.command(name).description(description);
   const project = (): Option =>
     new Option("--project <dir>", "a project, or a suite of them").default(".", "this folder");
@@ -53,26 +56,20 @@ function buildProgram(run: (command: Promise<number>) => Promise<void>): Command
   ])
     .option("--resume <id>", "go on with that one run")
     .addHelpText("after", BENCH_HELP)
-    .action(async (_flags, self: Command) =>
-      run((await import("./commands/bench.js")).benchCommand(self.optsWithGlobals())),
-    );
+    .action(async (flags) => run((await import("./commands/bench.js")).benchCommand(flags)));
   addOptions(command("run [task]", "change this folder unattended, with optional reviewers"), [
     ...runOptions(),
     ...agentOptions(),
   ])
     .addHelpText("after", RUN_HELP)
-    .action(async (task, _flags, self: Command) =>
-      run((await import("./commands/run.js")).runCommand(task, self.optsWithGlobals())),
-    );
+    .action(async (task, flags) => run((await import("./commands/run.js")).runCommand(task, flags)));
   command("worker", "run the cells that astra bench --queue hands out")
     .option("--queue <url>", "the PostgreSQL database (default: ASTRA_QUEUE_URL)")
     .option("-j, --concurrency <n>", "runs at once (default: 4)")
     .option("--base-url <url>", "the gateway (default: ASTRA_GATEWAY_BASE_URL, then config.json)")
     .option("-q, --quiet", "print no progress")
     .addHelpText("after", WORKER_HELP)
-    .action(async (_flags, self: Command) =>
-      run((await import("./commands/worker.js")).workerCommand(self.optsWithGlobals())),
-    );
+    .action(async (flags) => run((await import("./commands/worker.js")).workerCommand(flags)));
   command("stop <id>", "end a run that is going on in the background").action(async (id) =>
     run((await import("./commands/stop.js")).stopCommand(id)),
   );
@@ -87,9 +84,7 @@ function buildProgram(run: (command: Promise<number>) => Promise<void>): Command
   command("models", "list the gateway's models, with the prices that Astra knows")
     .option("--base-url <url>", "the gateway")
     .option("--json", "print JSON")
-    .action(async (_flags, self: Command) =>
-      run((await import("./commands/models.js")).modelsCommand(self.optsWithGlobals())),
-    );
+    .action(async (flags) => run((await import("./commands/models.js")).modelsCommand(flags)));
   command("init [dir]", "write a small project that works").action(async (dir = ".") =>
     run((await import("./commands/init.js")).initCommand(dir)),
   );
@@ -112,12 +107,12 @@ function buildProgram(run: (command: Promise<number>) => Promise<void>): Command
     .option("--out <path>", "where to write (default: astra-export/FORMAT)")
     .action(async (root = "bench", flags) => run((await import("./commands/export.js")).exportCommand(root, flags)));
 
-  addOptions(program, [...agentOptions(), ...benchOptions().map((option) => option.hideHelp())])
+  // The word bench is optional. Of its flags, this help shows only -t, -f, -p and -j.
+  addOptions(program, [...agentOptions(), ...benchOptions().map((option) => option.hideHelp(!option.short))])
     .option("--cwd <dir>", "the folder that the assistant works in")
     .option("--sessions", "list saved sessions, newest first")
     .option("--resume <id>", "go on with a chat or a run")
     .helpCommand(true)
-    .allowExcessArguments()
     .addHelpText("after", TOP_HELP)
     .action(async (flags) => run((await import("./commands/top.js")).topCommand(flags, program)));
   return program;

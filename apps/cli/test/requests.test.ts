@@ -1,7 +1,8 @@
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { submits } from "@astra/testkit";
 import { expect, test } from "vitest";
-import { Site } from "./site.js";
+import { BIN, Site } from "./site.js";
 
 const BENCH = ["bench", "--project", "task", "-m", "m"];
 
@@ -10,6 +11,14 @@ test.each([
   ["a flag with no value", [...BENCH, "--steps"], {}, /--steps/],
   ["a negative number", [...BENCH, "--repeat=-1"], {}, /--repeat must be/],
   ["an unknown command", ["bnech"], {}, /"bnech" is no command.*bench/],
+  ["a flag taken for a value", ["bench", "--project", "task", "-m", "--dry-run"], {}, /--model needs a value/],
+  ["an empty URL", [...BENCH, "--base-url", ""], {}, /--base-url is empty/],
+  ["an empty folder name", ["init", ""], {}, /dir of astra init is empty/],
+  ["a project with no flag", ["check", "task"], {}, /"task".*--project DIR/],
+  ["a task with no quotes", ["bench", "-m", "m", "-t", "Fix", "it"], {}, /"it".*quotes/],
+  ["another command's flag before the word", ["--bench-root", "x", "status"], {}, /--bench-root.*astra status/],
+  ["a flag on both sides of the word", ["-m", "n", ...BENCH], {}, /--model is given both/],
+  ["a reference with no project", ["--agent", "reference", "-t", "x"], {}, /--agent reference.*--project/],
   ["no task", ["bench", "-m", "m"], {}, /--project/],
   ["no model", ["bench", "--project", "task"], {}, /--model/],
   ["two sources", [...BENCH, "-t", "x"], {}, /--task cannot be used with --project/],
@@ -22,6 +31,12 @@ test.each([
     BENCH,
     { toml: '[templates]\nbench = "t.md"', files: { "t.md": "{{tsak}}" } },
     /t\.md.*tsak/,
+  ],
+  [
+    "a template in another language",
+    BENCH,
+    { toml: '[templates]\nbench = "t.md"', files: { "t.md": "Do this:\n{task}" } },
+    /t\.md, line 2.*\{\{task\}\}/,
   ],
   ["a token that nobody gave", BENCH, { toml: '[verification]\ntoken_env = "APP_TOKEN"' }, /APP_TOKEN/],
   ["another program's results", BENCH, { files: { "bench/benchmark.json": "{}" } }, /another program/],
@@ -42,6 +57,29 @@ test.each([
 test("with no gateway, the message names what to set", async () => {
   const { code, stderr } = await new Site().project().bench();
   expect([code, stderr]).toEqual([2, expect.stringContaining("ASTRA_GATEWAY_BASE_URL")]);
+});
+
+test("a flag before the command's word counts", async () => {
+  const site = new Site().project().project({ at: "other", id: "other" });
+  const { stdout } = await site.astra("--project", "task", "--repeat", "1", "check");
+  expect(stdout).toBe("1 task checked, and all is well.\n");
+});
+
+test("JSON that cannot be written is a failure, unless its reader has left", async () => {
+  const site = new Site().project();
+  await site.bench("--agent", "noop", "--sandbox", "none");
+  const args = ["status", site.root, "--json"];
+  const abandoned = site.start(args);
+  abandoned.stdout.destroy();
+  expect(await abandoned.ended).toMatchObject({ code: 0, stderr: "" });
+
+  const readOnly = fs.openSync(site.path("task/instruction.md"), "r");
+  const { status, stderr } = spawnSync(process.execPath, [BIN, ...args], {
+    env: site.env(),
+    stdio: ["ignore", readOnly, "pipe"],
+  });
+  fs.closeSync(readOnly);
+  expect([status, `${stderr}`]).toEqual([1, expect.stringMatching(/^error: stdout could not be written.*\n$/)]);
 });
 
 test("--help has examples, and --version a version", async () => {

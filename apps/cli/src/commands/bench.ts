@@ -73,7 +73,6 @@ function planOf(flags: TopFlags): Promise<Plan> {
     if (clash) throw new RequestError(`${flagName(clash)} cannot be used with ${mode}. Leave one of them out`);
   };
   refuse("a bench run, which works on a copy (see -p)", "cwd");
-  if (flags.benchRoot === "") throw new RequestError("--bench-root is empty. Name the folder for the results");
   if (flags.resume !== undefined) {
     refuse("--resume", "task", "file", "path", "redo");
     return planResume(flags.resume.trim(), request, process.env);

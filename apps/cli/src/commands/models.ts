@@ -2,7 +2,7 @@ import { createGateway, type ModelDescription, type Price, readConfig, resolveAc
 import { stoppable } from "../signals.js";
 import { formatTokens } from "../terminal/numbers.js";
 import { type Column, renderTable } from "../terminal/table.js";
-import { print, tell } from "../terminal/text.js";
+import { print, printJson, tell } from "../terminal/text.js";
 
 const price = (title: string, key: keyof Price): Column<ModelDescription> => ({
   title,
@@ -30,7 +30,7 @@ export function modelsCommand({ baseUrl, json }: { baseUrl?: string; json?: bool
   const gateway = createGateway({ ...resolveAccess({ flagUrl: baseUrl, env, config }), prices: config.prices, env });
   return stoppable(async (signal) => {
     const models = await gateway.listModels(signal).finally(() => gateway.close());
-    if (json) print(JSON.stringify({ version: 1, models }, null, 2));
+    if (json) await printJson({ version: 1, models });
     else if (models.length === 0) tell("The gateway lists no models. Any id that it serves still works with -m.");
     else {
       print(renderTable(COLUMNS, models));

@@ -3,7 +3,7 @@ import { rebuildViews } from "@astra/bench";
 import { summarize, writeStandalone } from "@astra/report";
 import { openInBrowser } from "../browser.js";
 import { printSummary } from "../terminal/leaderboard.js";
-import { print, printable, tell, warningLine } from "../terminal/text.js";
+import { print, printable, printJson, tell, warningLine } from "../terminal/text.js";
 
 export interface ReportFlags {
   json?: boolean;
@@ -17,7 +17,7 @@ export async function reportCommand(given: string, { json, standalone, open }: R
   if (packed) await writeStandalone(root, runs, packed);
   const summary = summarize(runs);
   const page = packed ?? reportPath;
-  if (json) print(JSON.stringify(summary, null, 2));
+  if (json) await printJson(summary);
   else printSummary(summary);
   if (page && !json) print(`\nReport: ${printable(page)}`);
   for (const problem of problems) tell(warningLine(problem));

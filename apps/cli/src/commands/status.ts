@@ -3,7 +3,7 @@ import type { CellRecord } from "@astra/contract";
 import { snapshotOf } from "@astra/ledger";
 import { formatUsd, plural } from "../terminal/numbers.js";
 import { renderTable } from "../terminal/table.js";
-import { oneLine, print } from "../terminal/text.js";
+import { oneLine, print, printJson } from "../terminal/text.js";
 
 const STAGES = ["completed", "running", "interrupted", "failed", "pending"] as const;
 type Stage = (typeof STAGES)[number];
@@ -11,7 +11,7 @@ const MOST_LISTED = 20;
 
 export async function statusCommand(root: string, { json }: { json?: boolean }): Promise<number> {
   const status = await readStatus(root);
-  if (json) print(JSON.stringify(snapshotOf(status.records), null, 2));
+  if (json) await printJson(snapshotOf(status.records));
   else printStatus(status);
   return 0;
 }

@@ -40,6 +40,15 @@ export function print(text: string): void {
   process.stdout.write(`${text}\n`);
 }
 
+/** Data for another program. A file that a full disk cut short must not pass for a whole one. */
+export async function printJson(value: unknown): Promise<void> {
+  const error = await new Promise<NodeJS.ErrnoException | null | undefined>((resolve) => {
+    process.stdout.write(`${JSON.stringify(value, null, 2)}\n`, resolve);
+  });
+  const hasReaderLeft = error?.code === "EPIPE" || error?.code === "ECONNRESET";
+  if (error && !hasReaderLeft) throw new Error(`stdout could not be written (${error.message})`);
+}
+
 /** Everything else goes to stderr. */
 export function tell(text: string): void {
   process.stderr.write(`${text}\n`);

@@ -52,6 +52,9 @@ export async function planProjects({
 }
 
 export async function planAdHoc({ outputRoot = "bench", overrides = {}, ...source }: AdHocRequest): Promise<Plan> {
+  if (overrides.agents?.includes("reference")) {
+    throw new RequestError("--agent reference needs a solution, which an ad-hoc task does not have. Use --project DIR");
+  }
   const root = path.resolve(outputRoot);
   const project = await adHocProject({ ...source, outputRoot: root });
   return {

@@ -1,0 +1,51 @@
+// Slips that the parser would let through, and that would then run something other than what was meant.
+import type { Command } from "commander";
+
+const NAMES_A_PLACE = /<(dir|file|path|runpath|url)>/;
+
+/** Hands `command` the flags typed before its word, and refuses a command line that cannot be what was meant. */
+export function checkCommandLine(program: Command, command: Command): void {
+  if (command !== program) adoptEarlyFlags(program, command);
+  checkFlagValues(command);
+  if (command !== program) checkArguments(command);
+}
+
+function adoptEarlyFlags(program: Command, command: Command): void {
+  for (const option of program.options) {
+    const name = option.attributeName();
+    if (program.getOptionValueSource(name) !== "cli") continue;
+    if (!command.options.some(({ long }) => long === option.long)) {
+      command.error(`${option.long} is no flag of astra ${command.name()}. Leave it out`);
+    }
+    if (command.getOptionValueSource(name) === "cli") {
+      command.error(`${option.long} is given both before and after the word ${command.name()}. Keep one of them`);
+    }
+    command.setOptionValueWithSource(name, program.getOptionValue(name), "cli");
+  }
+}
+
+/** An unset shell variable leaves an empty value or, unquoted, makes the next flag the value. */
+function checkFlagValues(command: Command): void {
+  const flags = new Set<unknown>(command.options.flatMap(({ short, long }) => (short ? [short, long] : [long])));
+  for (const option of command.options) {
+    const name = option.short ? `${option.short}/${option.long}` : option.long;
+    for (const value of [command.getOptionValue(option.attributeName())].flat()) {
+      if (flags.has(value)) command.error(`${name} needs a value, and is followed by the flag ${value}. Give it one`);
+      if (value === "" && NAMES_A_PLACE.test(option.flags)) command.error(`${name} is empty. Give it a value`);
+    }
+  }
+}
+
+function checkArguments(command: Command): void {
+  const expected = command.registeredArguments;
+  const empty = expected.find((_, index) => command.args[index] === "");
+  if (empty) command.error(`the ${empty.name()} of astra ${command.name()} is empty. Give it a value`);
+  const stray = command.args[expected.length];
+  if (stray === undefined) return;
+  const takesProject = command.options.some(({ long }) => long === "--project");
+  const remedy =
+    takesProject && command.getOptionValueSource("project") !== "cli" && command.getOptionValue("task") === undefined
+      ? "Name a project or suite with --project DIR"
+      : "Put text that has spaces in quotes, and write a list with commas and no spaces";
+  command.error(`astra ${command.name()} does not expect "${stray}". ${remedy}`);
+}
