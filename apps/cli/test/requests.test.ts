@@ -40,6 +40,8 @@ test.each([
   ],
   ["a token that nobody gave", BENCH, { toml: '[verification]\ntoken_env = "APP_TOKEN"' }, /APP_TOKEN/],
   ["another program's results", BENCH, { files: { "bench/benchmark.json": "{}" } }, /another program/],
+  ["the user's own table", BENCH, { files: { "bench/metrics.csv": "a,b\n" } }, /metrics\.csv.*left alone/],
+  ["the user's own page", ["-m", "m", "-t", "x"], { at: ".", files: { "bench/report.html": "" } }, /report\.html/],
   ["a receipt for many cells", [...BENCH, "--repeat", "2", "--result-file", "r.json"], {}, /--result-file.*2 cells/],
   ["an unknown session", ["bench", "--resume", "nope"], {}, /--resume.*--sessions/],
   ["an unknown run", [...BENCH, "--redo", "nope"], {}, /--redo.*nope/],

@@ -3,6 +3,7 @@ import { type CellRecord, cellKeyOf, RequestError } from "@astra/contract";
 import { openLedger } from "@astra/ledger";
 import { adHocProject, type BenchOverrides, expandMatrix, loadSuite, selectTasks } from "@astra/project";
 import { findRun, identityOf } from "./find-run.js";
+import { refuseForeignFiles } from "./foreign-files.js";
 import { checkInputs, taskOf } from "./task.js";
 import { DEFAULT_CONCURRENCY, type Plan, type PlannedCell, type Task } from "./types.js";
 
@@ -33,6 +34,7 @@ export async function planProjects({
   redo = [],
 }: ProjectRequest): Promise<Plan> {
   const suite = await loadSuite(dir, { outputRoot });
+  refuseForeignFiles(suite.outputRoot);
   const records = await openLedger(suite.outputRoot).records();
   const tasks: Task[] = [];
   for (const project of selectTasks(suite.projects, globs)) tasks.push(await taskOf(project, overrides));
@@ -57,6 +59,7 @@ export async function planAdHoc({ outputRoot = "bench", overrides = {}, ...sourc
   }
   const root = path.resolve(outputRoot);
   const project = await adHocProject({ ...source, outputRoot: root });
+  refuseForeignFiles(root);
   return {
     root,
     cells: matrixOf([await taskOf(project, overrides, { kind: "ad-hoc", dir: project.workspaceDir })]),
