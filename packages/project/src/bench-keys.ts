@@ -2,17 +2,7 @@ import { RequestError } from "@astra/contract";
 import { SANDBOX_KINDS } from "@astra/contract/internal";
 import * as z from "zod";
 import { showValue } from "./explain.js";
-import {
-  dollarLimit,
-  filePath,
-  listOf,
-  oneOf,
-  seconds,
-  secondsLimit,
-  splitNames,
-  text,
-  wholeNumber,
-} from "./values.js";
+import { dollarLimit, filePath, listOf, oneOf, secondsLimit, splitNames, text, wholeNumber } from "./values.js";
 
 function names(kind: string): z.ZodType<string[]> {
   const name = text(`${kind} name`)
@@ -46,7 +36,7 @@ export const benchOverridesSchema = z
     sandbox: oneOf(SANDBOX_KINDS),
     maxTokens: wholeNumber(1),
     maxRetries: wholeNumber(0),
-    requestTimeoutSeconds: seconds,
+    requestTimeoutSeconds: secondsLimit,
   })
   .partial();
 /** Settings that beat those of `[bench]`, as flags do. */

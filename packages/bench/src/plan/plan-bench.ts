@@ -4,6 +4,7 @@ import { openLedger } from "@astra/ledger";
 import { type BenchOverrides, expandMatrix, loadSuite } from "@astra/project";
 import { adHocProject, selectTasks } from "@astra/project/internal";
 import { findRun, identityOf } from "./find-run.js";
+import { refuseForeignFiles } from "./foreign-files.js";
 import { checkInputs, taskOf } from "./task.js";
 import { DEFAULT_CONCURRENCY, type Plan, type PlannedCell, type Task } from "./types.js";
 
@@ -36,6 +37,7 @@ export async function planProjects({
   redo = [],
 }: ProjectRequest): Promise<Plan> {
   const suite = await loadSuite(dir, { outputRoot });
+  refuseForeignFiles(suite.outputRoot);
   const records = await openLedger(suite.outputRoot).records();
   const tasks: Task[] = [];
   for (const project of selectTasks(suite.projects, globs)) tasks.push(await taskOf(project, overrides));
@@ -55,8 +57,12 @@ export async function planProjects({
 }
 
 export async function planAdHoc({ outputRoot = "bench", overrides = {}, ...source }: AdHocRequest): Promise<Plan> {
+  if (overrides.agents?.includes("reference")) {
+    throw new RequestError("--agent reference needs a solution, which an ad-hoc task does not have. Use --project DIR");
+  }
   const root = path.resolve(outputRoot);
   const project = await adHocProject({ ...source, outputRoot: root });
+  refuseForeignFiles(root);
   return {
     root,
     cells: matrixOf([await taskOf(project, overrides, { kind: "ad-hoc", dir: project.workspaceDir })]),
