@@ -213,6 +213,13 @@ describe("the matrix", () => {
     expect([codes, site.outcome()]).toEqual([[1, 0, 2], SOLVED]);
   });
 
+  test("a model's first retry is told at once, and no other", async () => {
+    const busy = { status: 503, message: "overloaded", headers: { "retry-after-ms": "1" } };
+    const site = await new Site().project().serve(({ index }) => (index < 3 ? busy : submits()));
+    const { code, stderr } = await site.bench("--repeat", "2");
+    expect([code, stderr.match(/m: trying again after .*503.*overloaded/g).length]).toEqual([0, 1]);
+  });
+
   test("cells run under other limits than their neighbours get a warning", async () => {
     const site = await new Site().project().serve(submits);
     await site.bench();

@@ -64,7 +64,7 @@ test(`a storm of ${KILLS} kills loses and repeats nothing`, { timeout: 120_000 +
     await sleep(random() * 150);
     victim.kill("SIGKILL");
     const { signal, stderr } = await victim.ended;
-    expect(stderr).not.toMatch(/error|failed/);
+    expect(stderr.replace(/.*trying again.*/, "")).not.toMatch(/error|failed/);
     if (signal === "SIGKILL") kills += 1;
     processes[slot] = start();
   }

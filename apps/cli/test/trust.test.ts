@@ -133,6 +133,7 @@ test("audit names each altered run, and its digest survives a move but no change
   await site.astra("report", "copy");
   expect((await site.astra("audit", "copy", "--expect", digest)).code).toBe(0);
   expect((await site.astra("audit", "copy", "--expect", "0".repeat(64))).code).toBe(1);
+  expect((await site.astra("audit", "copy", "--expect", digest.slice(1))).code).toBe(2);
 
   const cells = site.cells();
   for (const [index, name] of files.entries()) fs.appendFileSync(cells[index].file(name), "\n");

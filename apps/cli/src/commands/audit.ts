@@ -1,8 +1,13 @@
 import { auditRoot } from "@astra/bench";
+import { RequestError } from "@astra/contract";
 import { plural } from "../terminal/numbers.js";
 import { oneLine, print, tell, warningLine } from "../terminal/text.js";
 
 export async function auditCommand(root: string, { expect }: { expect?: string }): Promise<number> {
+  const expected = expect?.trim().toLowerCase();
+  if (expected !== undefined && !/^[0-9a-f]{64}$/.test(expected)) {
+    throw new RequestError("--expect is not a digest. Give all 64 hexadecimal digits that astra audit printed");
+  }
   const { checked, underWay, findings, digest } = await auditRoot(root);
   for (const { path, problem } of findings) print(oneLine(`${path}: ${problem}`, 1000));
   if (underWay.length > 0) {
@@ -11,7 +16,7 @@ export async function auditCommand(root: string, { expect }: { expect?: string }
   const altered = new Set(findings.map(({ path }) => path)).size;
   print(`${plural(checked, "run")} checked, ${altered === 0 ? "none" : altered} altered.`);
   print(`Digest: ${digest}`);
-  const isExpected = expect === undefined || expect.trim().toLowerCase() === digest;
+  const isExpected = expected === undefined || expected === digest;
   if (!isExpected) print("That is not the digest given with --expect: the root has changed since.");
   return altered === 0 && isExpected ? 0 : 1;
 }

@@ -15,6 +15,7 @@ export const astraAgent: Agent = {
     const { maxTokens, maxRetries, requestTimeoutSeconds } = task.settings;
     const model = run.call.gateway.client.model(id, { reasoning, maxTokens, maxRetries, requestTimeoutSeconds });
     const reportSpending = spendingReporter(stretch);
+    let lastError: string | null = null;
     const ending = await withWorkspaceShell(stretch, {}, (shell) =>
       runAgent(session, {
         model,
@@ -23,7 +24,12 @@ export const astraAgent: Agent = {
         settings,
         signal: run.signal,
         mayCall: () => reasonNotToCall(stretch, id),
-        onEvent: ({ type }) => {
+        onEvent: (event) => {
+          const { type } = event;
+          if (type === "attempt_failed") lastError = event.error;
+          if (type === "waiting" && lastError !== null && run.call.admission.isFirstRetry(id)) {
+            run.call.warn(`${id}: trying again after ${lastError}. Further retries are only counted`);
+          }
           if (type === "reply" || type === "attempt_failed" || type === "request") reportSpending();
         },
       }),

@@ -12,6 +12,7 @@ export class Admission {
   readonly #stopped = new Map<string, string>();
   readonly #exhaustedInARow = new Map<string, number>();
   readonly #unpriced = new Set<string>();
+  readonly #retried = new Set<string>();
 
   constructor(ledger: Ledger, budgetUsd: number) {
     this.#ledger = ledger;
@@ -43,6 +44,13 @@ export class Admission {
 
   noteUnknownCost(model: string): void {
     this.#unpriced.add(model);
+  }
+
+  /** True once for each model. A gateway that is down would otherwise look like a slow one until the retries run out. */
+  isFirstRetry(model: string): boolean {
+    const isFirst = !this.#retried.has(model);
+    this.#retried.add(model);
+    return isFirst;
   }
 
   noteEnding(model: string, ending: Ending): void {

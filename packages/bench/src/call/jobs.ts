@@ -8,6 +8,7 @@ import { journalledUsd, peekJournal } from "../cell/journal.js";
 import { isReopened } from "../cell/limits.js";
 import { type CellOutcome, runCell } from "../cell/run-cell.js";
 import { identityOf } from "../plan/find-run.js";
+import { earlierRecords } from "../plan/plan-bench.js";
 import { checkInputs } from "../plan/task.js";
 import type { Plan, PlannedCell } from "../plan/types.js";
 import type { Call, Needs } from "./call.js";
@@ -24,7 +25,7 @@ export interface Job {
 
 /** A call with nothing left to generate needs no gateway, and one with nothing to do needs nothing. */
 export async function needsOf(plan: Plan, ledger: Ledger): Promise<Needs> {
-  const known = new Map((plan.makesNewRuns ? [] : await ledger.records()).map((record) => [record.cellKey, record]));
+  const known = await earlierRecords(plan, ledger);
   const open = plan.cells
     .map((cell) => ({ cell, record: known.get(cellKeyOf(cell)) }))
     .filter(({ cell, record }) => !record || needsWork(plan, cell, record));

@@ -42,7 +42,8 @@ export async function runCell(
     if (taken.kind === "damaged") throw new Error(taken.record.error ?? "its record is damaged");
     if (taken.kind !== "claimed") return { kind: taken.kind };
     claim = taken.claim;
-    call.emit({ type: "cell_started", record: claim.record, resumed: planned.status !== "pending" && !cell.redo });
+    const resumed = planned.status !== "pending" && !cell.redo && !taking.prepare;
+    call.emit({ type: "cell_started", record: claim.record, resumed });
     outcome = await runClaimed(call, cell, claim, taking);
   } catch (error) {
     if (error instanceof LeaseLostError) {

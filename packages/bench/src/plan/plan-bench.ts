@@ -1,6 +1,6 @@
 import path from "node:path";
 import { type CellRecord, cellKeyOf, RequestError } from "@astra/contract";
-import { openLedger } from "@astra/ledger";
+import { type Ledger, openLedger } from "@astra/ledger";
 import { type BenchOverrides, expandMatrix, loadSuite } from "@astra/project";
 import { adHocProject, selectTasks } from "@astra/project/internal";
 import { findRun, identityOf } from "./find-run.js";
@@ -38,10 +38,10 @@ export async function planProjects({
 }: ProjectRequest): Promise<Plan> {
   const suite = await loadSuite(dir, { outputRoot });
   refuseForeignFiles(suite.outputRoot);
-  const records = await openLedger(suite.outputRoot).records();
+  const ledger = openLedger(suite.outputRoot);
   const tasks: Task[] = [];
   for (const project of selectTasks(suite.projects, globs)) tasks.push(await taskOf(project, overrides));
-  checkInputs(tasks, records);
+  const records = redo.length > 0 ? await ledger.records() : [];
   const redone = redo.map((runPath) => redoneCell(findRun(suite.outputRoot, records, runPath), tasks));
   // A run's path already names its model, so a redo needs no matrix around it.
   const hasMatrix = ({ settings }: Task): boolean => settings.models.length > 0 || !settings.agents.includes("astra");
@@ -74,11 +74,18 @@ export async function planAdHoc({ outputRoot = "bench", overrides = {}, ...sourc
 
 /** The cells that a call would work on, each with its record if it has one. */
 export async function missingCells(plan: Plan): Promise<{ cell: PlannedCell; record: CellRecord | undefined }[]> {
-  const records = plan.makesNewRuns ? [] : await openLedger(plan.root).records();
-  const byKey = new Map(records.map((record) => [record.cellKey, record]));
+  const byKey = await earlierRecords(plan, openLedger(plan.root));
   return plan.cells
     .map((cell) => ({ cell, record: byKey.get(cellKeyOf(cell)) }))
     .filter(({ cell, record }) => cell.redo || record?.status !== "completed");
+}
+
+/** The root's records by cell key. Throws `RequestError` if any was run from other inputs than the plan's. */
+export async function earlierRecords(plan: Plan, ledger: Ledger): Promise<Map<string, CellRecord>> {
+  const records = plan.makesNewRuns ? [] : await ledger.records();
+  const ofProjects = plan.cells.filter(({ task, resume }) => task.origin.kind === "project" && resume === undefined);
+  checkInputs(new Set(ofProjects.map(({ task }) => task)), records);
+  return new Map(records.map((record) => [record.cellKey, record]));
 }
 
 export function matrixOf(tasks: readonly Task[]): PlannedCell[] {

@@ -58,8 +58,8 @@ function unequalCoverage(groups: readonly RowGroup[]): Warning[] {
   const total = new Set(covered.flatMap(({ tasks }) => tasks)).size;
   const short = covered.filter(({ tasks }) => tasks.length < total);
   if (short.length === 0) return [];
-  const named = list(short.map(({ label, tasks }) => `${label} on ${tasks.length}`));
-  const message = `Rows were graded on different tasks (of ${total}: ${named}), so their solve rates are not like for like. The comparisons use shared tasks only.`;
+  const named = list(short.map(({ label, tasks }) => `${label} on ${tasks.length} of ${total}`));
+  const message = `Rows were graded on different tasks (${named}), so their solve rates are not like for like. The comparisons use shared tasks only.`;
   return [{ kind: "unequal_coverage", message, rows: short.map(({ label }) => label), runPaths: [] }];
 }
 
