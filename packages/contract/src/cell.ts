@@ -104,9 +104,11 @@ export interface Snapshot {
 
 /** task/version/model/reasoning/repeat, then the agent unless it is `astra`. Distinct cells get distinct keys. */
 export function cellKeyOf({ taskId, taskVersion, agent, model, reasoning, repeatIndex }: CellIdentity): string {
-  const parts = [taskId, taskVersion, model ?? "", reasoning, repeatIndex, ...(agent === "astra" ? [] : [agent])];
-  return parts.map((part) => String(part).replaceAll("%", "%25").replaceAll("/", "%2F")).join("/");
+  const key = `${keyPart(taskId)}/${taskVersion}/${keyPart(model ?? "")}/${keyPart(reasoning)}/${repeatIndex}`;
+  return agent === "astra" ? key : `${key}/${keyPart(agent)}`;
 }
+
+const keyPart = (name: string): string => name.replace(/[%/]/g, encodeURIComponent);
 
 /** The name of a leaderboard row. Odd names can collide, so group by agent, model and reasoning instead. */
 export function displayKeyOf({ agent, model, reasoning }: Pick<CellIdentity, "agent" | "model" | "reasoning">): string {

@@ -83,7 +83,7 @@ export class Ledger {
   /** Adds those of `cells` that are new, as `pending`, and returns the records of all of them in order. */
   register(cells: readonly CellIdentity[]): Promise<CellRecord[]> {
     return this.#plan((known, paths) =>
-      cells.map((cell) => ({ ...cell, runPath: known.get(cellKeyOf(cell))?.runPath ?? paths.inProject(cell) })),
+      cells.map((cell) => known.get(cellKeyOf(cell)) ?? { ...cell, runPath: paths.inProject(cell) }),
     );
   }
 

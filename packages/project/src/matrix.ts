@@ -34,13 +34,13 @@ export function expandMatrix<Entry extends MatrixEntry>(entries: readonly Entry[
 
   const byRepeat: MatrixCell<Entry>[][] = [];
   for (const { entry, axes } of tasks) {
-    const task = { taskId: entry.project.id, taskVersion: entry.project.version };
+    const task = { ...entry, taskId: entry.project.id, taskVersion: entry.project.version };
     const rows = axes.flatMap(({ agent, models, levels }) =>
-      levels.flatMap((reasoning) => models.map((model) => ({ agent, model, reasoning }))),
+      levels.flatMap((reasoning) => models.map((model) => ({ ...task, agent, model, reasoning, repeatIndex: 0 }))),
     );
     for (let repeatIndex = 1; repeatIndex <= entry.settings.repeat; repeatIndex++) {
       const cells = byRepeat[repeatIndex] ?? [];
-      for (const row of rows) cells.push({ ...entry, ...task, ...row, repeatIndex });
+      for (const row of rows) cells.push({ ...row, repeatIndex });
       byRepeat[repeatIndex] = cells;
     }
   }
