@@ -39,6 +39,7 @@ test("toolchains under the home work, and nothing beside them shows", async (con
     {
       ".pyenv/shims/snake": '#!/bin/sh\ncat "$HOME/.pyenv/versions/3/name"\n',
       ".pyenv/versions/3/name": "pyenv\n",
+      ".pyenv/pyenv.d/exec/pip-rehash.bash": "exit 1",
       ".nvm/versions/node/v1/bin/nodule": prints("../include/node/name"),
       ".nvm/versions/node/v1/include/node/name": "nvm\n",
       ".nvm/versions/node/v1/etc/npmrc": "SECRET",
@@ -78,8 +79,8 @@ test("toolchains under the home work, and nothing beside them shows", async (con
   );
   expect(await shell.output("grep -Rls SECRET ~")).toBe("");
   expect(await shell.output("cat ~/.npmrc")).toBe("registry=https://mirror.test/npm\n");
-  expect((await shell.run("touch ~/.pyenv/shims/new")).exitCode).toBe(0);
-  await shell.run("echo >> ~/.pyenv/shims/snake; touch ~/.cargo/bin/new ~/conda/new");
+  expect(await shell.output("ls ~/.pyenv/pyenv.d/exec")).toBe("");
+  await shell.run("echo >> ~/.pyenv/shims/snake; touch ~/.pyenv/shims/new ~/.cargo/bin/new ~/conda/new");
   const made = [".pyenv/shims/new", ".cargo/bin/new", ".cargo/registry", "conda/new"];
   expect(made.filter((name) => fs.existsSync(path.join(home, name)))).toEqual([]);
   expect(fs.readFileSync(`${home}/.pyenv/shims/snake`, "utf8")).not.toContain("\n\n");

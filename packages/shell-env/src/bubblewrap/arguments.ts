@@ -1,5 +1,5 @@
 import path from "node:path";
-import { isWithin, realPath } from "../view/paths.js";
+import { realPath } from "../view/paths.js";
 import { isShown, type Mode, type Mount, modeAt, type View } from "../view/plan.js";
 import type { MadeFile } from "../view/registries.js";
 import type { Host } from "./host.js";
@@ -10,7 +10,7 @@ const KERNEL_CONTROLS = ["/proc/sys", "/proc/sysrq-trigger"];
 
 /** The arguments that make bubblewrap build a view, and the inputs that they refer to. */
 export function viewArguments(view: View, host: Host, installsDir?: string): { args: string[]; inputs: string[] } {
-  const { shims, installs } = host;
+  const { installs } = host;
   const seeds = installsDir
     ? []
     : installs.files.map((file) => ({ ...file, path: path.join(installs.prefix, file.path) }));
@@ -27,7 +27,6 @@ export function viewArguments(view: View, host: Host, installsDir?: string): { a
       ...["--proc", "/proc", "--dev", "/dev"],
       ...KERNEL_CONTROLS.flatMap((file) => ["--ro-bind-try", file, file]),
       ...below.flatMap(mountArguments),
-      ...shims.filter(({ folder }) => isWhollyReadable(folder, modes)).flatMap(shimArguments),
       ...(installsDir && modeAt(installs.prefix, modes) === "private" ? ["--bind", installsDir, installs.prefix] : []),
       ...view.links.flatMap((link) => ["--symlink", link.target, link.path]),
       ...placed.flatMap(({ option, file }, index) => [option, String(FIRST_INPUT + index), file.path]),
@@ -50,16 +49,4 @@ function placeFile(file: MadeFile, modes: ReadonlyMap<string, Mode>): { option: 
   const real = realPath(file.path);
   if (real === undefined || !isShown(modeAt(real, modes))) return [];
   return [{ option: "--ro-bind-data", file: { ...file, path: real } }];
-}
-
-function isWhollyReadable(folder: string, modes: ReadonlyMap<string, Mode>): boolean {
-  return modeAt(folder, modes) === "readable" && ![...modes.keys()].some((file) => isWithin(file, folder));
-}
-
-/** pyenv rewrites its shims after each `pip install`, and fails the install if it cannot. It gets a private folder of links. */
-function shimArguments({ folder, names }: Host["shims"][number]): string[] {
-  const links = names
-    .filter((name) => !name.startsWith("."))
-    .flatMap((name) => ["--symlink", `.real/${name}`, path.join(folder, name)]);
-  return ["--tmpfs", folder, "--ro-bind", folder, path.join(folder, ".real"), ...links];
 }

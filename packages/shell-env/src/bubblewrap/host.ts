@@ -1,7 +1,8 @@
 import path from "node:path";
 import { CERTIFICATE_VARIABLES } from "../environment.js";
+import { findProgram } from "../programs.js";
 import { homesOf } from "../view/access.js";
-import { entriesOf, isWithin, realPath } from "../view/paths.js";
+import { entriesOf, isWithin, realPath, recentPlaces } from "../view/paths.js";
 import { isWithinAny, type Rule, rulesFor } from "../view/plan.js";
 import { type MadeFile, registrySettings } from "../view/registries.js";
 import { systemRules } from "../view/system.js";
@@ -15,14 +16,12 @@ export interface Host {
   files: MadeFile[];
   /** Where installs go, and what starts out there, by relative path. */
   installs: { prefix: string; files: MadeFile[] };
-  /** The `shims` folders of pyenv and its kin, with their files. */
-  shims: { folder: string; names: string[] }[];
   /** The system and the toolchains. One inside the workspace stays writable with it. */
   rules(hidden: readonly string[], writable: readonly string[]): Rule[];
 }
 
-/** Each takes three of the 9,000 arguments that bubblewrap allows. */
-const MAX_SHIMS = 1000;
+/** Looking up the machine's paths takes hundreds of system calls. Sandboxes that start together share one look. */
+const LOOK_LASTS_MS = 1000;
 
 export function surveyHost(env: NodeJS.ProcessEnv): Host {
   const system = systemRules();
@@ -38,6 +37,8 @@ export function surveyHost(env: NodeJS.ProcessEnv): Host {
   });
   const toolchains = [...installations.map((real) => ({ file: real, real })), ...extras];
   const prefix = path.join(home, ".astra-installs");
+  const hooks = pyenvHooks(installations, env);
+  const placeOf = recentPlaces(LOOK_LASTS_MS);
   return {
     home,
     variables: { HOME: home, ...installVariables(prefix, env) },
@@ -49,12 +50,6 @@ export function surveyHost(env: NodeJS.ProcessEnv): Host {
         content: `${site}\n`,
       })),
     },
-    shims: installations
-      .map((root) => path.join(root, "shims"))
-      // mise's shims are links, which would not survive the move.
-      .filter((folder) => entriesOf(folder).every((entry) => entry.isFile()))
-      .map((folder) => ({ folder, names: entriesOf(folder).map(({ name }) => name) }))
-      .filter(({ names }) => names.length > 0 && names.length < MAX_SHIMS),
     rules: (hidden, writable) => {
       // A hidden folder that is the home, or above it, keeps its toolchains as any home does.
       const closed = hidden.filter((folder) => !isWithin(home, folder));
@@ -65,8 +60,8 @@ export function surveyHost(env: NodeJS.ProcessEnv): Host {
         ...rulesFor("hidden", homes),
         ...rulesFor("private", ["/tmp", "/var/tmp", home]),
         ...shown.map(({ file }): Rule => ({ path: file, mode: "readable" })),
-        ...rulesFor("hidden", logins),
-      ];
+        ...rulesFor("hidden", [...logins, ...hooks]),
+      ].map((rule) => ({ ...rule, place: placeOf(rule.path) }));
     },
   };
 }
@@ -88,6 +83,13 @@ function installVariables(prefix: string, env: NodeJS.ProcessEnv): Record<string
     // Root's tar would fail at restoring owners, having no capabilities.
     ...(process.getuid?.() === 0 ? { TAR_OPTIONS: "--no-same-owner" } : {}),
   };
+}
+
+/** pyenv's hook rewrites its shims after each `pip install`, and fails the install if they are read-only. */
+function pyenvHooks(installations: readonly string[], env: NodeJS.ProcessEnv): string[] {
+  const program = realPath(findProgram("pyenv", env) ?? "");
+  const roots = program ? [...installations, path.resolve(program, "../..")] : installations;
+  return roots.map((root) => path.join(root, "pyenv.d/exec")).filter((folder) => entriesOf(folder).length > 0);
 }
 
 /** Where `pip install --user` has put the user's packages. */

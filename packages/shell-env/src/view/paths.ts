@@ -31,8 +31,31 @@ export function entriesOf(folder: string): fs.Dirent[] {
   return orNothing(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
+/** Where a path really is, if anywhere, and the links that lead there. */
+export interface Place {
+  real: string | undefined;
+  links: Link[];
+}
+
+export function placeOf(file: string): Place {
+  const real = realPath(file);
+  return { real, links: real === undefined || real === file ? [] : linksOnTheWay(file) };
+}
+
+/** `placeOf`, with answers up to `maxAgeMs` old. */
+export function recentPlaces(maxAgeMs: number): (file: string) => Place {
+  const known = new Map<string, Place & { at: number }>();
+  return (file) => {
+    const [place, now] = [known.get(file), performance.now()];
+    if (place && now - place.at < maxAgeMs) return place;
+    const fresh = { ...placeOf(file), at: now };
+    known.set(file, fresh);
+    return fresh;
+  };
+}
+
 /** The links that lie between a path and its real place. A sandbox needs them for the path to work as written. */
-export function linksOnTheWay(file: string): Link[] {
+function linksOnTheWay(file: string): Link[] {
   const links: Link[] = [];
   const parts = path.resolve(file).split("/");
   let reached = "/";

@@ -1,5 +1,5 @@
 import path from "node:path";
-import { isWithin, type Link, linksOnTheWay, realPath, selfAndAncestors, statOf } from "./paths.js";
+import { isWithin, type Link, type Place, placeOf, selfAndAncestors, statOf } from "./paths.js";
 
 /** `private` is an empty folder that the sandbox may write to. */
 export type Mode = "readable" | "writable" | "private" | "hidden";
@@ -7,6 +7,8 @@ export type Mode = "readable" | "writable" | "private" | "hidden";
 export interface Rule {
   path: string;
   mode: Mode;
+  /** Spares `planView` the look. */
+  place?: Place;
 }
 
 export interface Mount extends Rule {
@@ -28,13 +30,12 @@ export function planView(rules: readonly Rule[]): View {
   const modes = new Map<string, Mode>();
   const links = new Map<string, Link>();
   for (const rule of rules) {
-    const real = realPath(rule.path);
+    const { real, links: onTheWay } = rule.place ?? placeOf(rule.path);
     if (real === undefined && rule.mode !== "private") continue;
     // A private folder hides what is there already, and stays writable.
     if (rule.mode === "hidden" && modes.get(real ?? rule.path) === "private") continue;
     modes.set(real ?? rule.path, rule.mode);
-    if (real === undefined || real === rule.path || rule.mode === "hidden") continue;
-    for (const link of linksOnTheWay(rule.path)) links.set(link.path, link);
+    if (rule.mode !== "hidden") for (const link of onTheWay) links.set(link.path, link);
   }
 
   const mounted = new Map<string, Mode>();

@@ -16,7 +16,10 @@ export interface MadeFile {
 export function registrySettings(home: string): MadeFile[] {
   return [...IN_HOME.map((name) => path.join(home, name)), ...IN_SYSTEM].flatMap((file) => {
     const text = readText(file);
-    return text === undefined ? [] : [{ path: file, content: withoutLogins(text) }];
+    if (text === undefined) return [];
+    const content = withoutLogins(text);
+    // The system's own file shows anyway, and each copy costs a mount.
+    return content === text && IN_SYSTEM.includes(file) ? [] : [{ path: file, content }];
   });
 }
 
