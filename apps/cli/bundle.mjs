@@ -1,4 +1,5 @@
 // Bundles the command into one folder: `node bundle.mjs [FOLDER]`. Commands are split off, so that each loads only what it uses.
+import { execFileSync } from "node:child_process";
 import { chmodSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
@@ -43,6 +44,7 @@ const { metafile } = await build({
 await writeFile(join(outdir, "package.json"), '{ "type": "module" }\n');
 await writeFile(join(outdir, "THIRD-PARTY-NOTICES.txt"), bundledPackages().map(noticeOf).join("\n"));
 chmodSync(join(outdir, "astra.js"), 0o755);
+await writeFile(join(outdir, "help.txt"), execFileSync(process.execPath, [join(outdir, "astra.js"), "-h"]));
 
 /** The folder of each third-party package that has code in the bundle. */
 function bundledPackages() {

@@ -1,4 +1,4 @@
-// The command line. Each command's code is loaded when it runs, so that --help starts as fast as Node does.
+// The command line. Each command's code is loaded when it runs, so that none pays for another's.
 import { Command, CommanderError, Option } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { addOptions, agentOptions, benchOptions, repeatable, runOptions } from "./flags.js";

@@ -90,6 +90,7 @@ test("--help has examples, and --version a version", async () => {
     code: 0,
     stdout: expect.stringContaining("astra bench --project"),
   });
+  expect((await site.astra("--help")).stdout).toBe((await site.astra("help")).stdout);
   expect((await site.astra("bench", "--help")).stdout).toContain("--budget");
   expect((await site.astra("--version")).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
 });
