@@ -60,7 +60,7 @@ export async function workspace(session) {
   fill(source, files);
   const medians = await session.compare(
     session.astras,
-    () => 1,
+    () => 3,
     async (astra, dir) => {
       const cp = await launch({ command: ["cp", "-a", source, "copy"] }, dir).done;
       await launch({ command: ["sync", "--file-system", dir] }, dir).done;

@@ -1,7 +1,6 @@
 function markdown(rows) {
-  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
-  const line = (row) => `| ${row.map((cell, column) => cell.padEnd(widths[column])).join(" | ")} |`;
-  return [rows[0], widths.map((width) => "-".repeat(width)), ...rows.slice(1)].map(line).join("\n");
+  const [heading, ...body] = rows.map((row) => `| ${row.join(" | ")} |`);
+  return [heading, `${"|---".repeat(rows[0].length)}|`, ...body].join("\n");
 }
 
 function cellOf({ values, unit, target }, { id }) {

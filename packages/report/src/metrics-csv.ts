@@ -65,9 +65,9 @@ const OPTIONS: Options = {
   },
 };
 
-function lineOf(source: Source): string {
-  const row = metricsRow(source);
-  return stringify([COLUMNS.map((name) => row[name])], OPTIONS);
+function csvOf(sources: readonly Source[]): string {
+  const rows = sources.map(metricsRow).map((row) => COLUMNS.map((name) => row[name]));
+  return HEADER + stringify(rows, OPTIONS);
 }
 
 /** A run has a row once its agent has stopped. */
@@ -75,21 +75,12 @@ export function hasMetrics({ record }: Run): boolean {
   return record.status !== "pending" && record.status !== "generating";
 }
 
-// A reader hands back the same object for an unchanged run, so a refresh formats only the new ones.
-const lines = new WeakMap<Run, string>();
-
 /** The text of an output root's `metrics.csv`. */
 export function metricsCsv(runs: readonly Run[]): string {
-  let text = HEADER;
-  for (const run of inOrder(runs.filter(hasMetrics))) {
-    const line = lines.get(run) ?? lineOf(run);
-    lines.set(run, line);
-    text += line;
-  }
-  return text;
+  return csvOf(inOrder(runs.filter(hasMetrics)));
 }
 
 /** The text of one run's own `metrics.csv`. */
 export function runMetricsCsv(record: CellRecord, file: RunResult | GenerationFile): string {
-  return HEADER + lineOf({ record, ...factsOf(file), damage: null });
+  return csvOf([{ record, ...factsOf(file), damage: null }]);
 }

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
+import { sha256 } from "./sha256.js";
 import type { Work } from "./slices.js";
 
 // Part of the digest's definition: changing it changes the hash of every tree with a larger file.
@@ -20,17 +21,20 @@ export function isTooSparse({ size, blocks }: fs.Stats): boolean {
  */
 export function* readContent(source: number, size: number, copy?: number): Work<string> {
   buffers ??= { chunk: Buffer.allocUnsafe(CHUNK_BYTES), zeros: Buffer.alloc(CHUNK_BYTES) };
+  if (size <= CHUNK_BYTES) {
+    const content = fill(source, buffers.chunk.subarray(0, size), 0);
+    if (copy !== undefined) drain(copy, content, 0);
+    return sha256(content);
+  }
   const hash = createHash("sha256");
-  const isLarge = size > CHUNK_BYTES;
   for (let offset = 0; offset < size; offset += CHUNK_BYTES) {
     if (offset > 0) yield;
     const chunk = fill(source, buffers.chunk.subarray(0, Math.min(CHUNK_BYTES, size - offset)), offset);
-    if (isLarge && chunk.equals(buffers.zeros)) continue;
-    if (isLarge) hash.update(`${offset}:`);
-    hash.update(chunk);
+    if (chunk.equals(buffers.zeros)) continue;
+    hash.update(`${offset}:`).update(chunk);
     if (copy !== undefined) drain(copy, chunk, offset);
   }
-  if (isLarge && copy !== undefined) fs.ftruncateSync(copy, size);
+  if (copy !== undefined) fs.ftruncateSync(copy, size);
   return hash.digest("hex");
 }
 

@@ -35,7 +35,10 @@ export function surveyHost(env: NodeJS.ProcessEnv): Host {
     // Of the thousand links that a folder of programs may hold, most lead nowhere new.
     return real === undefined || isPlainIn(file, real, installations) ? [] : [{ file, real }];
   });
-  const toolchains = [...installations.map((real) => ({ file: real, real })), ...extras];
+  const toolchains = [...installations.map((real) => ({ file: real, real })), ...extras].map((toolchain) => ({
+    ...toolchain,
+    isInstalled: isWithinAny(toolchain.real, installations),
+  }));
   const prefix = path.join(home, ".astra-installs");
   const hooks = pyenvHooks(installations, env);
   const placeOf = recentPlaces(LOOK_LASTS_MS);
@@ -53,8 +56,9 @@ export function surveyHost(env: NodeJS.ProcessEnv): Host {
     rules: (hidden, writable) => {
       // A hidden folder that is the home, or above it, keeps its toolchains as any home does.
       const closed = hidden.filter((folder) => !isWithin(home, folder));
-      const isAllowed = (real: string): boolean => isWithinAny(real, installations) || !isWithinAny(real, closed);
-      const shown = toolchains.filter(({ real }) => isAllowed(real) && !isWithinAny(real, writable));
+      const shown = toolchains.filter(
+        ({ real, isInstalled }) => (isInstalled || !isWithinAny(real, closed)) && !isWithinAny(real, writable),
+      );
       return [
         ...system,
         ...rulesFor("hidden", homes),

@@ -11,7 +11,7 @@ export interface Link {
 const MAX_LINKS = 40;
 
 export function isWithin(file: string, folder: string): boolean {
-  return file === folder || file.startsWith(folder === "/" ? folder : `${folder}/`);
+  return file.startsWith(folder) && (file.length === folder.length || folder === "/" || file[folder.length] === "/");
 }
 
 /** Undefined if nothing is there, or if the user cannot get at it. */
