@@ -42,11 +42,11 @@ describe("what the agent is given", () => {
   test("its env and mounts add to the sandbox's, and show no more of the project", async (context) => {
     needProgram(context, "bwrap");
     const site = siteWith(
-      'echo "$FOR_ALL $FOR_AGENT [$FOR_NOBODY]"; cat "$TOP"/{task/tool/a,shared/b}; ls "$TOP/task"',
-      'env = ["FOR_AGENT", "TOP"]\nmounts = ["tool", "."]\n[sandbox]\nenv = ["FOR_ALL"]\nmounts = ["../shared"]',
+      'echo "$FOR_ALL $FOR_AGENT [$FOR_NOBODY]"; cat "$TOP"/{task/tool/a,common/b}; ls "$TOP/task"',
+      'env = ["FOR_AGENT", "TOP"]\nmounts = ["tool", "."]\n[sandbox]\nenv = ["FOR_ALL"]\nmounts = ["../common"]',
       {
         "tool/a": "tool\n",
-        "../shared/b": "shared\n",
+        "../common/b": "shared\n",
       },
     );
     await run(site, ["--sandbox", "bubblewrap"], { FOR_ALL: "1", FOR_AGENT: "2", FOR_NOBODY: "3", TOP: site.dir });

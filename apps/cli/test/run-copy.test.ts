@@ -49,9 +49,9 @@ describe("the diff", () => {
   test("covers the whole repository from a subfolder, where the reviewer starts too", async () => {
     const site = await new RunSite({ "app/code": "a\n" })
       .committed()
-      .cast(commands("touch new ../shared"), inspects("ls"));
+      .cast(commands("touch new ../common"), inspects("ls"));
     await site.review("--cwd", "app");
-    expect(changedIn(site)).toEqual(["app/new", "shared"]);
+    expect(changedIn(site)).toEqual(["app/new", "common"]);
     expect(inspection(site)).toContain("code\nnew\n");
   });
 
