@@ -129,7 +129,7 @@ describe("warnings", () => {
     ["mixed_conditions", { conditions: { tokenCap: null } }, /token cap varies \(8192 and none\)/],
     ["mixed_conditions", { conditions: { agentCommand: "one\ntwo" } }, /agent command varies\.$/],
     ["different_verifiers", { verifier: "mended" }, /astra regrade/],
-    ["unequal_coverage", { outcome: "model_error" }, /of 1: odd-none on 0/],
+    ["unequal_coverage", { outcome: "model_error" }, /odd-none on 0 of 1/],
     ["redone_cells", { earlier: [{}, {}] }, /1 cell was redone, with 2 earlier attempts/],
     ["regraded_cells", { earlierGrades: [grade] }, /graded again/],
     ["unmetered_calls", { metrics: { unmetered_calls: 2 } }, /2 model calls were cut off/],
