@@ -1,4 +1,15 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
+
+const SLOWEST = /\/(crash|toolchains|cluster|run-resume)\.test\.ts$/;
+
+/** A first run goes by file size, which would leave these to run alone at the end. */
+class SlowestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number => (SLOWEST.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   // Tests import sibling packages from source, so only those that start the `astra` command need a build.
@@ -8,6 +19,7 @@ export default defineConfig({
     setupFiles: ["packages/testkit/src/setup.ts"],
     testTimeout: 90_000,
     hookTimeout: 180_000,
+    sequence: { sequencer: SlowestFirst },
     maxWorkers: "150%",
   },
 });

@@ -1,10 +1,10 @@
 import { beforeAll, describe } from "vitest";
 import { conformance } from "./conformance.js";
 import { guards } from "./guards.js";
-import { becomeOrdinaryUser } from "./sandboxes.js";
+import { becomeOrdinaryUser, canBecomeOrdinaryUser } from "./sandboxes.js";
 
 // For everyone but root, bubblewrap.test.ts has covered this.
-describe.runIf(process.getuid?.() === 0)("as an ordinary user", () => {
+describe.runIf(canBecomeOrdinaryUser())("as an ordinary user", () => {
   beforeAll(becomeOrdinaryUser);
   conformance("bubblewrap");
   guards("bubblewrap");

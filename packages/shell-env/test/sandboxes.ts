@@ -25,7 +25,10 @@ function importImage(): void {
   );
   const linked = execFileSync("ldd", [...programs, process.execPath], { encoding: "utf8" });
   const root = tempDir({ "tmp/.keep": "", "etc/passwd": "root:x:0:0::/root:/bin/bash\n", "root/.keep": "" });
-  const copy = (from: string, to: string) => fs.cpSync(from, path.join(root, to), { dereference: true });
+  const copy = (from: string, to: string) => {
+    fs.mkdirSync(path.dirname(path.join(root, to)), { recursive: true });
+    fs.copyFileSync(from, path.join(root, to));
+  };
   for (const library of new Set(linked.match(/\/\S+(?= \(0x)/g))) copy(library, library);
   for (const program of programs) copy(program, `bin/${path.basename(program)}`);
   // Images of one content would be one image, which the first test file to finish would remove.
@@ -77,17 +80,24 @@ export async function testShell(options: Partial<ShellOptions> = {}): Promise<Te
   return { cwd, run, output: async (command) => (await run(command)).output, close: shell.close };
 }
 
+const NOBODY = 65534;
+
+/** For root only, and outside CI only with a Node that others may run, which one in root's home is not. */
+export function canBecomeOrdinaryUser(): boolean {
+  if (process.getuid?.() !== 0) return false;
+  return Boolean(process.env.CI) || spawnSync(process.execPath, ["--version"], { uid: NOBODY }).status === 0;
+}
+
 /** Makes this test file's process an ordinary user's for good, with a home of its own. */
 export function becomeOrdinaryUser(): void {
-  const nobody = 65534;
   const home = process.env.ASTRA_HOME ?? fs.mkdtempSync(path.join(os.tmpdir(), "astra-test-"));
-  fs.chownSync(home, nobody, nobody);
+  fs.chownSync(home, NOBODY, NOBODY);
   process.setgroups?.([]);
-  process.setgid?.(nobody);
-  process.setuid?.(nobody);
+  process.setgid?.(NOBODY);
+  process.setuid?.(NOBODY);
   Object.assign(process.env, {
     HOME: home,
     ASTRA_HOME: path.join(home, ".astra"),
-    PATH: "/usr/local/bin:/usr/bin:/bin",
+    PATH: `${path.dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
   });
 }
