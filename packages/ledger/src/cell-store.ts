@@ -35,7 +35,7 @@ export class CellStore {
   readonly #root: string;
   readonly #plansDir: string;
   readonly #cellsDir: string;
-  /** `next` is the file whose coming would outdate the cell. A look at a large ledger is little but looks for those. */
+  /** `next` is the file whose coming would outdate the cell. Its path is kept, since each refresh checks it. */
   readonly #byFolder = new Map<string, { cell: StoredCell; next: string }>();
   readonly #folders = new Map<string, string>();
 
