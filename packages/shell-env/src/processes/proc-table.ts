@@ -6,7 +6,7 @@ import { type Listing, type ProcessInfo, type ProcessTable, shared } from "./tab
 
 /** Positions in /proc/PID/stat, counted from the field after the program's name. */
 const STAT = { state: 0, group: 2, session: 3, flags: 6, threads: 17, started: 19, code: 23, envStart: 47, envEnd: 48 };
-const KERNEL_THREAD = 0x200000;
+const FLAG = { exiting: 0x4, kernelThread: 0x200000 };
 const LONGEST_EXEC_MS = 1000;
 /** Room for a whole environment: an exec between two reads would cut it short. */
 const MAX_FILE_BYTES = 2 * 1024 * 1024;
@@ -68,8 +68,10 @@ function readProcess(pid: number): Reading {
   if (!stat) return { settled: false, ended: true };
   // In the middle of an exec, an environment reads as empty.
   const trulyEmpty = stat[STAT.code] !== "0" && stat[STAT.envStart] === stat[STAT.envEnd];
-  const ended = hasEnded(stat);
-  const hasNone = trulyEmpty || ended || (Number(stat[STAT.flags]) & KERNEL_THREAD) !== 0;
+  const flags = Number(stat[STAT.flags]);
+  // On its way out, a process loses its environment before it becomes a zombie.
+  const ended = hasEnded(stat) || (flags & FLAG.exiting) !== 0;
+  const hasNone = trulyEmpty || ended || (flags & FLAG.kernelThread) !== 0;
   return { info: infoOf(pid, stat, marksIn(environment ?? "")), settled: environment !== "" || hasNone, ended };
 }
 
