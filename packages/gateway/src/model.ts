@@ -77,9 +77,12 @@ class Call {
     if (!signal.aborted) emit({ type: "request" });
     if (signal.aborted) return ABORTED;
     const shape = this.fallbacks.shape();
-    const body = requestBody(line.id, this.effort, this.messages, shape);
+    const { bytes: body, recycle } = requestBody(line.id, this.effort, this.messages, shape);
     const result = await attempt(send, { body, timeoutSeconds: this.settings.requestTimeoutSeconds, signal, emit });
-    if (result.kind === "reply") return this.onReply(result, shape);
+    if (result.kind === "reply") {
+      recycle();
+      return this.onReply(result, shape);
+    }
     if (result.kind === "aborted") {
       await this.reportFailed(result, STOPPED);
       return ABORTED;
