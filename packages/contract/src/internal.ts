@@ -2,9 +2,10 @@
 
 export type { Snapshot } from "./cell.js";
 export { cellRecordSchema, displayKeyOf, inputHashesSchema } from "./cell.js";
+export { compiledOnUse } from "./compiled.js";
 export { endingSchema } from "./ending.js";
 export { errorCode, errorMessage } from "./errors.js";
-export { JOURNAL_VERSION, journalEventSchema, parseJournal } from "./journal.js";
+export { compiledEventSchema, JOURNAL_VERSION, parseJournal } from "./journal.js";
 export { limitsSchema } from "./limits.js";
 export type { TokenCap } from "./model.js";
 export { generationStatusOf } from "./ownership.js";

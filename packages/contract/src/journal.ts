@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { compiledOnUse } from "./compiled.js";
 import { endingSchema } from "./ending.js";
 import { limitsSchema } from "./limits.js";
 import { modelReplySchema } from "./model.js";
@@ -12,7 +13,7 @@ const stamp = {
   elapsedMs: z.number().nonnegative(),
 };
 
-export const journalEventSchema = z.discriminatedUnion("type", [
+const journalEventSchema = z.discriminatedUnion("type", [
   z.object({
     ...stamp,
     type: z.literal("session"),
@@ -86,6 +87,8 @@ export const journalEventSchema = z.discriminatedUnion("type", [
 /** One line of `events.jsonl`. A session's state is a fold over these. */
 export type JournalEvent = z.infer<typeof journalEventSchema>;
 
+export const compiledEventSchema = compiledOnUse(journalEventSchema);
+
 export type ParsedJournal =
   /** `wholeBytes` is the length without a torn last line. */
   { kind: "whole"; events: JournalEvent[]; wholeBytes: number } | { kind: "damaged"; problem: string };
@@ -113,7 +116,7 @@ function parseLine(line: string, isFirst: boolean): JournalEvent | string {
   } catch {
     return "is not JSON";
   }
-  const event = journalEventSchema.safeParse(json).data;
+  const event = compiledEventSchema().safeParse(json).data;
   if (event) return isFirst === (event.type === "session") ? event : "is out of place";
   const isNewer = isFirst && z.object({ version: z.number().gt(JOURNAL_VERSION) }).safeParse(json).success;
   return isNewer ? "was written by a newer Astra: upgrade to read it" : "is not a journal event";

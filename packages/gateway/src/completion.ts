@@ -1,4 +1,5 @@
 import type { ModelEvent } from "@astra/contract";
+import { compiledOnUse } from "@astra/contract/internal";
 import * as z from "zod";
 import { count, lenient, type WireUsage, wireUsageSchema } from "./usage.js";
 
@@ -30,13 +31,15 @@ const choiceSchema = z.object({
 });
 
 /** A whole reply, or one event of a stream. */
-const chunkSchema = z.object({
-  object: text,
-  choices: z.array(choiceSchema).nullish(),
-  usage: lenient(wireUsageSchema),
-  timings: lenient(z.object({ cache_n: count })),
-  error: z.unknown().optional(),
-});
+const chunkSchema = compiledOnUse(
+  z.object({
+    object: text,
+    choices: z.array(choiceSchema).nullish(),
+    usage: lenient(wireUsageSchema),
+    timings: lenient(z.object({ cache_n: count })),
+    error: z.unknown().optional(),
+  }),
+);
 
 /** A reply, put together from its chunks. */
 export class Completion {
@@ -59,7 +62,7 @@ export class Completion {
 
   /** False if `json` is not a chat completion. */
   add(json: unknown): boolean {
-    const chunk = chunkSchema.safeParse(json).data;
+    const chunk = chunkSchema().safeParse(json).data;
     if (!chunk) return false;
     const choice = chunk.choices?.[0];
     this.addUsage(choice?.usage);
@@ -77,7 +80,7 @@ export class Completion {
   /** The body of an HTTP error, which may still say what was billed. */
   addRefusal(body: unknown): void {
     this.error = body;
-    this.addUsage(chunkSchema.safeParse(body).data?.usage);
+    this.addUsage(chunkSchema().safeParse(body).data?.usage);
   }
 
   /** Counts are running totals, so the last one stands; but a later chunk may leave a field out, or zero it. */

@@ -2,14 +2,14 @@ import fs from "node:fs";
 import path from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { CellRecord } from "@astra/contract";
-import { cellRecordSchema } from "@astra/contract/internal";
+import { cellRecordSchema, compiledOnUse } from "@astra/contract/internal";
 import { sha256 } from "@astra/contract/internal/fs";
 import { leasedEntrySchema } from "./fence.js";
 import type { LeaseRecord } from "./owner.js";
 import { Plans, planSchema } from "./plans.js";
 import { entryNumbers, entryPath, listFolder, readEntry } from "./sequence.js";
 
-const cellEntrySchema = leasedEntrySchema.extend({ record: cellRecordSchema });
+const cellEntrySchema = compiledOnUse(leasedEntrySchema.extend({ record: cellRecordSchema }));
 const CELLS_PER_TURN = 200;
 
 export interface StoredCell {
@@ -76,7 +76,7 @@ export class CellStore {
     );
     const check = (dir: string, runPath: string | null): Damage[] =>
       Array.from({ length: entryNumbers(dir).at(-1) ?? 0 }, (_, index) => index + 1).flatMap((number) => {
-        const entry = readEntry<unknown>(dir, number, dir === this.#plansDir ? planSchema : cellEntrySchema);
+        const entry = readEntry<unknown>(dir, number, dir === this.#plansDir ? planSchema : cellEntrySchema());
         return entry.kind === "whole" ? [] : [{ file: this.#nameOf(dir, number), problem: entry.problem, runPath }];
       });
     const cells = listFolder(this.#cellsDir).sort();
@@ -93,13 +93,13 @@ export class CellStore {
     const numbers = entryNumbers(dir).reverse();
     const [number] = numbers;
     if (number === undefined) return pending && untaken(pending);
-    const newest = readEntry(dir, number, cellEntrySchema);
+    const newest = readEntry(dir, number, cellEntrySchema());
     if (newest.kind === "whole") {
       const cell = { number, ...newest.body, isDamaged: false };
       this.#byFolder.set(folder, { cell, next: entryPath(dir, number + 1) });
       return cell;
     }
-    const earlier = numbers.map((n) => readEntry(dir, n, cellEntrySchema)).find((entry) => entry.kind === "whole");
+    const earlier = numbers.map((n) => readEntry(dir, n, cellEntrySchema())).find((entry) => entry.kind === "whole");
     const record = earlier?.body.record ?? pending;
     if (!record) return undefined;
     const error =

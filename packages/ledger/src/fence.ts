@@ -1,6 +1,7 @@
+import fs from "node:fs";
 import * as z from "zod";
 import { type LeaseRecord, leaseRecordSchema, type Owner } from "./owner.js";
-import { hasEntry, publishEntry, readEntry } from "./sequence.js";
+import { entryPath, publishEntry, readEntry } from "./sequence.js";
 
 /** Someone else has taken over. Whoever catches this must stop without writing. */
 export class LeaseLostError extends Error {
@@ -36,6 +37,8 @@ export class Fence implements Lease {
   readonly #lease: LeaseRecord;
   readonly #owner: Owner;
   #number: number;
+  /** The file whose coming, by another's hand, ends the lease. It is looked for many times a step. */
+  #next: string;
   #publishing = false;
   #released = false;
 
@@ -52,6 +55,7 @@ export class Fence implements Lease {
     this.abandoned = abandonedBefore(dir, number, owner);
     this.#dir = dir;
     this.#number = number;
+    this.#next = entryPath(dir, number + 1);
     this.#owner = owner;
     this.#lease = lease;
     owner.watchers.add(this.#watch);
@@ -79,12 +83,13 @@ export class Fence implements Lease {
     }
     this.signal.throwIfAborted();
     this.#number += 1;
+    this.#next = entryPath(this.#dir, this.#number + 1);
     this.#released = after === "release";
     if (this.#released) this.#owner.watchers.delete(this.#watch);
   }
 
   readonly #watch = (): void => {
-    if (!this.#publishing && hasEntry(this.#dir, this.#number + 1)) this.#lose();
+    if (!this.#publishing && fs.existsSync(this.#next)) this.#lose();
   };
 
   #lose(): void {

@@ -194,6 +194,17 @@ describe("damage", () => {
     expect((await open(root).claim(KEY, { despiteDamage: true })).kind).toBe("claimed");
   });
 
+  test("a record that a formatter laid out anew is whole, unless it was edited too", async () => {
+    const { root, claim } = await claimed();
+    await claim.release({ status: "completed" });
+    const file = newestEntry(root);
+    const formatted = JSON.stringify(JSON.parse(fs.readFileSync(file, "utf8")), null, 2);
+    fs.writeFileSync(file, formatted);
+    expect(await open(root).records()).toMatchObject([{ status: "completed" }]);
+    fs.writeFileSync(file, formatted.replace('"spentUsd": 0', '"spentUsd": 1'));
+    expect(await open(root).findDamage()).toMatchObject([{ problem: "its checksum does not match" }]);
+  });
+
   test("a damaged plan loses no started cell", async () => {
     const { root, claim } = await claimed();
     await claim.release({ status: "completed" });

@@ -15,6 +15,10 @@ const ENTRY_NAME = /^(\d{6,})\.json$/;
 const envelopeSchema = z.object({ sha256: z.string(), body: z.unknown() });
 const versionSchema = z.object({ version: z.number() });
 
+const envelopeOf = (body: string): string => `{"sha256":"${sha256(body)}","body":${body}}\n`;
+/** Where the body lies in that text. */
+const [BODY_START, BODY_END] = ['{"sha256":"","body":'.length + 64, -"}\n".length];
+
 export type Entry<Body> = { kind: "whole"; body: Body } | { kind: "damaged"; problem: string };
 
 export function entryPath(dir: string, number: number): string {
@@ -38,19 +42,12 @@ export function entryNumbers(dir: string): number[] {
     .sort((a, b) => a - b);
 }
 
-export function hasEntry(dir: string, number: number): boolean {
-  return fs.existsSync(entryPath(dir, number));
-}
-
 export function readEntry<Body>(dir: string, number: number, schema: z.ZodType<Body>): Entry<Body> {
   const file = entryPath(dir, number);
   let body: unknown;
   try {
-    const envelope = envelopeSchema.parse(JSON.parse(fs.readFileSync(file, "utf8")));
-    if (sha256(JSON.stringify(envelope.body)) !== envelope.sha256) {
-      return { kind: "damaged", problem: "its checksum does not match" };
-    }
-    body = envelope.body;
+    body = checkedBody(fs.readFileSync(file, "utf8"));
+    if (body === undefined) return { kind: "damaged", problem: "its checksum does not match" };
   } catch (error) {
     return { kind: "damaged", problem: errorCode(error) ? errorMessage(error) : "it is not a ledger entry" };
   }
@@ -61,6 +58,15 @@ export function readEntry<Body>(dir: string, number: number, schema: z.ZodType<B
   return parsed.success ? { kind: "whole", body: parsed.data } : { kind: "damaged", problem: "its fields are wrong" };
 }
 
+/** Undefined if the checksum does not match. */
+function checkedBody(text: string): unknown {
+  const published = text.slice(BODY_START, BODY_END);
+  if (text === envelopeOf(published)) return JSON.parse(published);
+  // A tool may have laid the file out anew.
+  const { body, sha256: checksum } = envelopeSchema.parse(JSON.parse(text));
+  return sha256(JSON.stringify(body)) === checksum ? body : undefined;
+}
+
 /** False if that number is taken. */
 export async function publishEntry(dir: string, number: number, fields: object, mode: number): Promise<boolean> {
   const body = JSON.stringify({ version: FORMAT_VERSION, ...fields });
@@ -68,5 +74,5 @@ export async function publishEntry(dir: string, number: number, fields: object, 
     fs.mkdirSync(dir, { recursive: true });
     await syncDirectory(path.dirname(dir));
   }
-  return createDurably(entryPath(dir, number), `{"sha256":"${sha256(body)}","body":${body}}\n`, { mode });
+  return createDurably(entryPath(dir, number), envelopeOf(body), { mode });
 }

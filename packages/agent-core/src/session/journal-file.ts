@@ -1,6 +1,5 @@
 import fs from "node:fs";
 import path from "node:path";
-import { promisify } from "node:util";
 import type { JournalEvent } from "@astra/contract";
 import { errorCode, parseJournal } from "@astra/contract/internal";
 import { syncDirectory } from "@astra/contract/internal/fs";
@@ -72,7 +71,10 @@ export class JournalFile {
   async sync(): Promise<void> {
     const bytes = this.#wholeBytes;
     if (bytes === this.#syncedBytes) return;
-    const data = promisify(fs.fdatasync)(this.#open());
+    const descriptor = this.#open();
+    const data = new Promise<void>((resolve, reject) => {
+      fs.fdatasync(descriptor, (error) => (error ? reject(error) : resolve()));
+    });
     await (this.#isNameSynced ? data : Promise.all([data, syncDirectory(path.dirname(this.#file))]));
     this.#isNameSynced = true;
     this.#syncedBytes = Math.max(this.#syncedBytes, bytes);

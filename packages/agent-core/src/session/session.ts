@@ -1,5 +1,5 @@
 import type { JournalEvent } from "@astra/contract";
-import { JOURNAL_VERSION, journalEventSchema } from "@astra/contract/internal";
+import { compiledEventSchema, JOURNAL_VERSION } from "@astra/contract/internal";
 import { Clock } from "./clock.js";
 import { apply, fold } from "./fold.js";
 import { JournalFile, readJournal } from "./journal-file.js";
@@ -104,7 +104,7 @@ export function openSession(file: string, { guard = () => {}, mode }: SessionOpt
 
 /** One line that will not read back would cost the whole journal, and events can come from anyone's `Model`. */
 function checked(event: JournalEvent): JournalEvent {
-  const result = journalEventSchema.safeParse(event);
+  const result = compiledEventSchema().safeParse(event);
   if (result.success) return result.data;
   const [issue] = result.error.issues;
   throw new TypeError(`a ${event.type} event cannot be journalled: ${issue?.path.join(".")}: ${issue?.message}`);

@@ -1,6 +1,6 @@
 import path from "node:path";
 import { type CellRecord, type RunResult, runResultSchema } from "@astra/contract";
-import { generationFileSchema, RUN_FILES } from "@astra/contract/internal";
+import { compiledOnUse, generationFileSchema, RUN_FILES } from "@astra/contract/internal";
 import { type Read, readBytes, readJson } from "./files.js";
 import { forEachPaced } from "./pace.js";
 import { factsOf, hasEnded, inOrder, type Run, type RunFacts, type Spend } from "./run.js";
@@ -11,6 +11,7 @@ export interface RunReader {
   read(records: Iterable<CellRecord>): Promise<Run[]>;
 }
 
+const resultSchema = compiledOnUse(runResultSchema);
 const NO_FACTS: RunFacts = { generation: null, verdict: null, conditions: null, finishedAt: null };
 
 /** A reader for the runs of one output root. */
@@ -45,7 +46,7 @@ function isSameState(a: CellRecord, b: CellRecord): boolean {
 export function readResult(root: string, { runPath, evidence }: CellRecord): Read<RunResult> {
   const hash = evidence[RUN_FILES.result];
   if (hash === undefined) return { kind: "missing", problem: "has no hash in the ledger" };
-  return readJson(path.join(root, runPath, RUN_FILES.result), hash, runResultSchema);
+  return readJson(path.join(root, runPath, RUN_FILES.result), hash, resultSchema());
 }
 
 /** A file of a run's folder, checked against the ledger's hash if there is one. */
