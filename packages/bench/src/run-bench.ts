@@ -40,7 +40,7 @@ export async function runBench(plan: Plan, options: BenchOptions): Promise<Bench
   return withCall(plan, ledger, await needsOf(plan, ledger), options, async (call) => {
     for (const cell of plan.cells) await checkRelayReach(call, cell);
     const jobs = await registerJobs(call);
-    const viewed = await withViews(call, () => runJobs(call, jobs));
+    const viewed = await withViews(call, (views) => runJobs(call, jobs, views));
     const outcome = outcomeOf(call, jobs, viewed);
     return issueReceipt && jobs[0] ? { ...outcome, receiptExitCode: await issueReceipt(call, jobs[0]) } : outcome;
   });

@@ -1,4 +1,6 @@
 // For Astra's own packages. Nothing here is promised to users.
 
 export { runMetricsCsv } from "./metrics-csv.js";
+export { isReportCurrent } from "./stamps.js";
 export { describeComparison } from "./summary/describe.js";
+export { writePagesAhead } from "./write-report.js";

@@ -7,12 +7,20 @@ export interface ReportOptions {
   signal?: AbortSignal;
   /** Runs are still going: the page says so and reloads itself. */
   live?: boolean;
+  /** What the report stands for besides its runs. With it, `isReportCurrent` can tell later. @internal */
+  basis?: string;
 }
 
 /** Writes `report.html`, and each run's page that is missing or out of date. */
 export async function writeReport(root: string, runs: readonly Run[], options: ReportOptions = {}): Promise<void> {
   const { writePages } = await import("./html/write.js");
   await writePages(root, runs, options);
+}
+
+/** Writes these runs' pages ahead of the report. One that fails is left for `writeReport` to try again and tell of. */
+export async function writePagesAhead(root: string, runs: readonly Run[]): Promise<void> {
+  const { writeRunPages } = await import("./html/write.js");
+  await writeRunPages(root, runs, undefined);
 }
 
 /** Writes the report and every run's page as one file, to be handed on without the output root. */

@@ -13,6 +13,7 @@ import { checkInputs } from "../plan/task.js";
 import type { Plan, PlannedCell } from "../plan/types.js";
 import type { Call, Needs } from "./call.js";
 import { workThrough } from "./scheduler.js";
+import type { Views } from "./views.js";
 
 export interface Job {
   cell: PlannedCell;
@@ -66,7 +67,7 @@ export async function registerJobs({ plan, ledger }: Call): Promise<Job[]> {
   }
 }
 
-export async function runJobs(call: Call, jobs: Job[]): Promise<void> {
+export async function runJobs(call: Call, jobs: Job[], views?: Views): Promise<void> {
   const { plan, ledger, signal } = call;
   const toDo = jobs.filter(({ isWanted }) => isWanted);
   call.emit({ type: "planned", root: plan.root, cells: jobs.length, toDo: toDo.length });
@@ -75,7 +76,10 @@ export async function runJobs(call: Call, jobs: Job[]): Promise<void> {
   const schedule = { width: plan.concurrency, signal, laneOf: ({ cell }: Job) => cell.model, isPaused };
   // A cell that another process held may since have been dropped by it.
   for (let items = toDo; items.length > 0 && !signal.aborted; ) {
-    await workThrough({ ...schedule, items }, async (job) => void (await runJob(call, job)));
+    await workThrough({ ...schedule, items }, async (job) => {
+      const { kind } = await runJob(call, job);
+      if (kind === "ended" && !signal.aborted) await views?.writePageOf(job.record.cellKey);
+    });
     items = items.filter(({ outcome, record }) => outcome?.kind === "held" && !ledger.holderOf(record.cellKey));
   }
 }

@@ -1,15 +1,20 @@
+import fs from "node:fs";
 import path from "node:path";
 import type { CellRecord } from "@astra/contract";
 import { writeDurably } from "@astra/contract/fs";
 import { errorMessage } from "@astra/contract/internal";
+import { sha256 } from "@astra/contract/internal/fs";
 import type { Ledger } from "@astra/ledger";
 import { snapshotOf } from "@astra/ledger/internal";
 import { createRunReader, metricsCsv, type Run, type RunReader, writeReport } from "@astra/report";
+import { isReportCurrent, writePagesAhead } from "@astra/report/internal";
+import { ASTRA_VERSION } from "../version.js";
 import type { Call } from "./call.js";
 
 const SHORTEST_PAUSE_MS = 2_000;
 /** Refreshing takes at most about a twentieth of the time, however large the root has grown. */
 const PAUSE_PER_WORK = 20;
+const [SNAPSHOT, METRICS, REPORT] = ["benchmark.json", "metrics.csv", "report.html"];
 
 export interface Viewed {
   runs: Run[];
@@ -20,13 +25,13 @@ export interface Viewed {
 }
 
 /** Does `work` with the derived files kept fresh, and leaves them current however it ends. */
-export async function withViews({ ledger, warn }: Call, work: () => Promise<void>): Promise<Viewed> {
+export async function withViews({ ledger, warn }: Call, work: (views: Views) => Promise<void>): Promise<Viewed> {
   const views = new Views(ledger);
   views.keepFresh(warn);
-  const [worked] = await Promise.allSettled([work()]);
+  const [worked] = await Promise.allSettled([work(views)]);
   // A cell that could not be released must not read as still running.
   ledger.close();
-  const viewed = await views.finish();
+  const viewed = await views.finish({ keepsCurrent: true });
   viewed.problems.forEach(warn);
   if (worked.status === "rejected") throw worked.reason;
   return viewed;
@@ -68,16 +73,26 @@ export class Views {
     schedule(SHORTEST_PAUSE_MS / 2);
   }
 
+  /** Writes a cell's page while others still run, so that the end of a call does not wait for all of them. */
+  async writePageOf(cellKey: string): Promise<void> {
+    const record = this.#ledger.record(cellKey);
+    if (record) await writePagesAhead(this.#ledger.root, await this.#reader.read([record]));
+  }
+
   /**
    * Writes the files, and again if the ledger moved meanwhile: this write may have replaced a newer one. A process
    * that is still at work writes them itself later, so there is no need to keep up with it.
    */
-  async finish(): Promise<Viewed> {
+  async finish({ keepsCurrent = false } = {}): Promise<Viewed> {
     this.#isLive = false;
     clearTimeout(this.#timer);
     await this.#refresh;
     for (let records = await this.#ledger.records(); ; ) {
-      const viewed = await this.#write(records, this.#isHeld(records));
+      const live = this.#isHeld(records);
+      const current = keepsCurrent && !live ? await this.#findCurrent(records) : null;
+      // Nothing was written, so nothing newer was replaced.
+      if (current) return current;
+      const viewed = await this.#write(records, live);
       const latest = await this.#ledger.records();
       if (stateOf(latest) === stateOf(records) || this.#isHeld(latest)) return viewed;
       records = latest;
@@ -86,6 +101,14 @@ export class Views {
 
   #isHeld(records: readonly CellRecord[]): boolean {
     return records.some(({ holder, cellKey }) => holder !== null && this.#ledger.holderOf(cellKey) !== null);
+  }
+
+  /** The files as they are, if writing them again would change nothing. The report's stamp covers all three. */
+  async #findCurrent(records: CellRecord[]): Promise<Viewed | null> {
+    const { root } = this.#ledger;
+    const runs = await this.#reader.read(records);
+    const isCurrent = isReportCurrent(root, runs, basisOf(contentOf(root, SNAPSHOT), contentOf(root, METRICS)));
+    return isCurrent ? { runs, reportPath: path.join(root, REPORT), problems: [] } : null;
   }
 
   async #write(records: CellRecord[], live: boolean): Promise<Viewed> {
@@ -104,12 +127,25 @@ export class Views {
         },
       );
     };
-    await attempt("benchmark.json", (file) =>
-      writeDurably(file, `${JSON.stringify(snapshotOf(records))}\n`, { sync: false }),
-    );
-    await attempt("metrics.csv", async (file) => writeDurably(file, metricsCsv(runs), { sync: false }));
-    const reportPath = await attempt("report.html", () => writeReport(root, runs, { live }));
+    const snapshot = `${JSON.stringify(snapshotOf(records))}\n`;
+    await attempt(SNAPSHOT, (file) => writeDurably(file, snapshot, { sync: false }));
+    const metrics = metricsCsv(runs);
+    await attempt(METRICS, (file) => writeDurably(file, metrics, { sync: false }));
+    const basis = live ? undefined : basisOf(snapshot, metrics);
+    const reportPath = await attempt(REPORT, () => writeReport(root, runs, { live, basis }));
     return { runs, reportPath, problems };
+  }
+}
+
+const basisOf = (...files: (string | Buffer)[]): string => [ASTRA_VERSION, ...files.map(sha256)].join();
+
+/** Empty if it is no plain file that can be read. */
+function contentOf(root: string, name: string): Buffer | string {
+  const file = path.join(root, name);
+  try {
+    return fs.lstatSync(file).isFile() ? fs.readFileSync(file) : "";
+  } catch {
+    return "";
   }
 }
 

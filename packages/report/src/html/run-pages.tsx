@@ -2,12 +2,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { writeDurably } from "@astra/contract/fs";
 import { errorCode, RUN_FILES } from "@astra/contract/internal";
-import { sha256 } from "@astra/contract/internal/fs";
 import { runStyle } from "#assets";
 import { writeError } from "../destination.js";
-import { readRange, withPlainFile } from "../runs/files.js";
 import { forEachPaced } from "../runs/pace.js";
-import { isAtRest, type Run } from "../runs/run.js";
+import { type Run, runsWithPages } from "../runs/run.js";
+import { hasStamp, stampOf } from "../stamps.js";
 import { assetsOf, frame, toHtml } from "./document.js";
 import { RunPage, runTitle } from "./run/page.js";
 import { readSource } from "./run/source.js";
@@ -15,11 +14,6 @@ import { readSource } from "./run/source.js";
 /** Raise this when a run's page changes in more than its style, so that pages on disk are written again. */
 const PAGE_VERSION = 1;
 const ASSETS = assetsOf(runStyle);
-
-/** The runs that get a page: those that nothing is writing to. */
-export function runsWithPages(runs: readonly Run[]): Run[] {
-  return runs.flatMap((run) => (isAtRest(run.record) ? [run, ...run.earlier] : run.earlier));
-}
 
 // A reader hands back the same object for an unchanged run, so a refresh looks at no page twice.
 const current = new WeakSet<Run>();
@@ -50,20 +44,12 @@ export async function writeRunPages(
 }
 
 async function writeRunPage(root: string, run: Run, file: string): Promise<void> {
-  const stamp = stampOf(run);
-  const found = withPlainFile(file, (descriptor, size) =>
-    readRange(descriptor, Math.max(0, size - stamp.length), stamp.length),
-  );
-  if (found.kind === "read" && found.value.toString() === stamp) return;
+  const { runPath, status, updatedAt, evidence } = run.record;
+  const stamp = stampOf([PAGE_VERSION, ASSETS.policy, runPath, status, updatedAt, evidence, run.damage]);
+  if (hasStamp(file, stamp)) return;
   if (fs.lstatSync(path.dirname(file)).isSymbolicLink()) throw new Error("the run's folder is a link");
-  const reportHref = `${"../".repeat(run.record.runPath.split("/").length)}report.html#tasks`;
+  const reportHref = `${"../".repeat(runPath.split("/").length)}report.html#tasks`;
   const [start, end] = frame(runTitle(run), ASSETS);
   const body = toHtml(<RunPage source={readSource(root, run)} id="run" reportHref={reportHref} />);
   await writeDurably(file, start + body + end + stamp, { sync: false });
-}
-
-/** Says what a page was made from. It comes last, so that a page that was cut short has none. */
-function stampOf({ record, damage }: Run): string {
-  const { runPath, status, updatedAt, evidence } = record;
-  return `<!--${sha256(JSON.stringify([PAGE_VERSION, ASSETS.policy, runPath, status, updatedAt, evidence, damage]))}-->\n`;
 }

@@ -5,7 +5,8 @@ import { RUN_FILES } from "@astra/contract/internal";
 import { reportScript, reportStyle, standaloneStyle } from "#assets";
 import { writeOut } from "../destination.js";
 import { forEachPaced } from "../runs/pace.js";
-import { inOrder, type Run } from "../runs/run.js";
+import { inOrder, type Run, runsWithPages } from "../runs/run.js";
+import { reportName, reportStamp } from "../stamps.js";
 import { summarize } from "../summary/summarize.js";
 import { count } from "../words.js";
 import type { ReportOptions } from "../write-report.js";
@@ -14,16 +15,12 @@ import { type LinkTo, pageData } from "./report/model.js";
 import { ReportPage } from "./report/page.js";
 import { RunPage } from "./run/page.js";
 import { readSource } from "./run/source.js";
-import { runsWithPages, writeRunPages } from "./run-pages.js";
+import { writeRunPages } from "./run-pages.js";
+
+export { writeRunPages };
 
 /** Runs are packed as plain markup, which needs no script, until they come to this much. The rest are compressed. */
 const MOST_PLAIN_CHARACTERS = 4_000_000;
-
-const nameOf = (root: string): string => {
-  const folder = path.resolve(root);
-  // Most output roots are called "bench", which says less than the project around them.
-  return path.basename(path.basename(folder) === "bench" ? path.dirname(folder) : folder);
-};
 
 async function reportBody(root: string, given: readonly Run[], linkTo: LinkTo, live: boolean): Promise<string> {
   const runs = inOrder(given);
@@ -31,17 +28,20 @@ async function reportBody(root: string, given: readonly Run[], linkTo: LinkTo, l
   await setImmediate();
   const data = pageData(runs, summary, linkTo);
   await setImmediate();
-  return toHtml(<ReportPage name={nameOf(root)} {...{ live, runs, summary, data, linkTo }} />);
+  return toHtml(<ReportPage name={reportName(root)} {...{ live, runs, summary, data, linkTo }} />);
 }
 
-export async function writePages(root: string, runs: readonly Run[], { signal, live }: ReportOptions): Promise<void> {
+export async function writePages(root: string, runs: readonly Run[], options: ReportOptions): Promise<void> {
+  const { signal, live = false, basis } = options;
   const { present, failures } = await writeRunPages(root, runs, signal);
   const linkTo: LinkTo = (runPath) =>
     present.has(runPath) ? `${runPath.split("/").map(urlPart).join("/")}/${RUN_FILES.page}` : null;
-  const body = await reportBody(root, runs, linkTo, live ?? false);
+  const body = await reportBody(root, runs, linkTo, live);
   signal?.throwIfAborted();
-  const [start, end] = frame(`Astra report: ${nameOf(root)}`, assetsOf(reportStyle, reportScript));
-  await writeOut(path.join(root, "report.html"), start + body + end);
+  const [start, end] = frame(`Astra report: ${reportName(root)}`, assetsOf(reportStyle, reportScript));
+  const isFinal = !live && failures.length === 0;
+  const stamp = isFinal && basis !== undefined ? reportStamp(root, runs, basis) : "";
+  await writeOut(path.join(root, "report.html"), start + body + end + stamp);
   if (failures.length === 0) return;
   throw new AggregateError(
     failures,
@@ -63,7 +63,7 @@ export async function writePacked(
   const packed = runsWithPages(inOrder(runs));
   const ids = new Map(packed.map(({ record }, index) => [record.runPath, `run-${index + 1}`]));
   const linkTo: LinkTo = (runPath) => (ids.has(runPath) ? `#${ids.get(runPath)}` : null);
-  const [start, end] = frame(`Astra report: ${nameOf(root)}`, assetsOf(standaloneStyle, reportScript));
+  const [start, end] = frame(`Astra report: ${reportName(root)}`, assetsOf(standaloneStyle, reportScript));
   const parts = [Buffer.from(start + (await reportBody(root, runs, linkTo, false)))];
   let characters = 0;
   const pack = (run: Run): void => {

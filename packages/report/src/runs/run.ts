@@ -48,6 +48,11 @@ export function isAtRest(record: CellRecord): boolean {
   return hasEnded(record) || record.status === "interrupted";
 }
 
+/** The runs that get a page: those that nothing is writing to. */
+export function runsWithPages(runs: readonly Run[]): Run[] {
+  return runs.flatMap((run) => (isAtRest(run.record) ? [run, ...run.earlier] : run.earlier));
+}
+
 /** Null leaves the run out of solve rates. */
 export function solvedOf(run: Run): boolean | null {
   return run.verdict?.solved ?? null;
