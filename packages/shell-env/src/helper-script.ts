@@ -22,6 +22,8 @@ _astra_exactly=-N; [ "$BASH_VERSINFO" -gt 4 ] || _astra_exactly=-n
 # Lengths are in bytes. Setting this for each read instead would load the user's locale again each time.
 _astra_has_locale=${"$"}{LC_ALL+yes} _astra_locale=$LC_ALL
 LC_ALL=C
+# Without it, every bash asks the user database for one.
+export SHELL
 
 _astra_record() { printf '%s %s %s\n' "$_astra_key" "$1" "$2"; }
 

@@ -34,6 +34,13 @@ test("the environment is the caller's, less what would steer bash", async () => 
   expect(await bare.output("echo $PATH")).toBe("/nowhere\n");
 });
 
+test("a command gets the caller's SHELL, or else the login shell", async () => {
+  const { PATH } = process.env;
+  const given = await testShell({ env: { PATH, SHELL: "/my/shell" } });
+  expect(await given.output("printenv SHELL")).toBe("/my/shell\n");
+  expect(await (await testShell({ env: { PATH } })).output("printenv SHELL")).toMatch(/^\/.+\n$/);
+});
+
 test("a command's text is not on its shell's command line, where a search for a process would find it", async () => {
   expect(await (await testShell()).output("ps -o args= -p $$; : needle")).not.toContain("needle");
 });
