@@ -91,6 +91,13 @@ test("with a worker killed, one suspended past its lease and the database restar
   await site.postgres.start();
   await says(survivor, "run-06 completed");
   expect(survivor.output.stderr).not.toMatch(/run-0[12]/);
+  // The coordinator polls, so it shows only the end of a takeover that is over between two looks.
+  let takeovers = 0;
+  site.gateway.script = async (request) => {
+    if (request.turn === 1) takeovers++;
+    await until(() => coordinator.output.stderr.split("resuming").length > takeovers);
+    return script(request);
+  };
   // The survivor's heartbeat is left alone: it is the clock that the others are judged by.
   const beats = filesBelow(`${site.root}/ledger/heartbeats`);
   const survivorId = JSON.parse(fs.readFileSync(leaseFileOf(site, survivor.pid), "utf8")).body.lease.ownerId;
