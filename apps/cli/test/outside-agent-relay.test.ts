@@ -74,8 +74,8 @@ describe("metering", () => {
   });
 
   test("a call in flight is a sign of life", async () => {
-    const slow = async (request) => sleep(request.turn === 0 ? 4000 : 0, commands(SOLVE)(request));
-    const site = await siteWith(slow, { keys: "stale_seconds = 1\nstale_warnings = 3" });
+    const slow = async (request) => sleep(request.turn === 0 ? 7000 : 0, commands(SOLVE)(request));
+    const site = await siteWith(slow, { keys: "stale_seconds = 1\nstale_warnings = 6" });
     await run(site);
     expect(site.outcome()).toEqual(SOLVED);
   });

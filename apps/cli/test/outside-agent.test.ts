@@ -117,7 +117,7 @@ describe("how it ends", () => {
 
   test("the wall limit is the candidate's, and the command timeout does not apply", async () => {
     const site = siteWith(`${SOLVE}; printf busy; ${markedSleep().command}`);
-    const flags = ["--wall", "2", "--timeout", "1", "--result-file", site.path("receipt.json")];
+    const flags = ["--wall", "4", "--timeout", "1", "--result-file", site.path("receipt.json")];
     expect((await run(site, flags)).code).toBe(0);
     expect(site.outcome()).toMatchObject({ cell: "completed", generation: "incomplete", owner: "candidate" });
     expect(generation(site)).toMatchObject({ limit: "wall", error: expect.stringMatching(/^AGENT_TASK_TIMEOUT/) });

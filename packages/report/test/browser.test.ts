@@ -44,7 +44,10 @@ async function openStandalone(context, cells, options) {
 const texts = (page, selector) => expect.poll(() => page.locator(selector).allTextContents(), { timeout: 20_000 });
 const models = (page) => texts(page, ".board tbody th bdi");
 const tasks = (page) => texts(page, "#tasks tbody th bdi");
-const heading = (page, name) => page.getByRole("heading", { level: 1, name }).waitFor();
+async function heading(page, name) {
+  await page.getByRole("heading", { level: 1, name }).waitFor();
+  await page.waitForLoadState();
+}
 
 async function expectAccessible(page) {
   await page.evaluate(axe.source);

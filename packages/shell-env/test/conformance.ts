@@ -8,7 +8,7 @@ import { expect, type TestContext, test, vi } from "vitest";
 import { endProcesses, type ShellOptions } from "../src/index.js";
 import { openLoopback } from "../src/internal.js";
 import { startHost } from "./other-process.js";
-import { type Kind, sandboxFor, settingsFor, testShell } from "./sandboxes.js";
+import { type Kind, runOnceWatched, sandboxFor, settingsFor, testShell } from "./sandboxes.js";
 
 export const until = (condition: () => boolean) => vi.waitUntil(condition, { timeout: 40_000, interval: 30 });
 
@@ -106,7 +106,7 @@ export function conformance(kind: Kind): void {
       exitCode: null,
       output: "",
     });
-    expect((await shell.run("kill -STOP $$", { timeoutSeconds: 0.3 })).ending).toBe("timed_out");
+    expect((await runOnceWatched(shell, "kill -STOP $$", { timeoutSeconds: 1 })).ending).toBe("timed_out");
     expect((await shell.run("touch ran", { signal: AbortSignal.abort() })).ending).toBe("aborted");
     for (const timeoutSeconds of [0, 2 ** 31, 1e300]) {
       expect((await shell.run("sleep 0.05; ls", { timeoutSeconds })).output).toBe("");

@@ -10,7 +10,7 @@ import { psTable } from "../src/processes/ps-table.js";
 import { sweep } from "../src/processes/sweep.js";
 import { conformance, SETSID, until } from "./conformance.js";
 import { hostArguments, startHost } from "./other-process.js";
-import { settingsFor, testShell } from "./sandboxes.js";
+import { runOnceWatched, settingsFor, testShell } from "./sandboxes.js";
 
 conformance("none");
 
@@ -49,7 +49,7 @@ test("a command that kills or stops the helper gets a result, and a new helper t
   const shell = await testShell();
   const [earlier, orphan] = [markedSleep(), markedSleep()];
   await shell.run(`${earlier.command} &`);
-  expect(await shell.run(`sleep 0.2; kill -9 ${HELPER}; ${orphan.command}`)).toMatchObject({
+  expect(await runOnceWatched(shell, `sleep 0.2; kill -9 ${HELPER}; ${orphan.command}`)).toMatchObject({
     ending: "exited",
     exitCode: 137,
   });

@@ -101,3 +101,15 @@ export function becomeOrdinaryUser(): void {
     PATH: `${path.dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
   });
 }
+
+/** Holds a command back until Astra reads its output, for those that would otherwise race with their own start. */
+export async function runOnceWatched(shell, command, options = {}) {
+  const gate = `${shell.cwd}/watched`;
+  const onOutput = () => fs.writeFileSync(gate, "");
+  const result = await shell.run(`echo; until [ -e watched ]; do sleep 0.01; done; ${command}`, {
+    ...options,
+    onOutput,
+  });
+  fs.rmSync(gate, { force: true });
+  return result;
+}
