@@ -32,14 +32,21 @@ export { errorCode, errorMessage, jsonOrUndefined, quietly } from "./errors.js";
 export { EXIT_CODES } from "./exit-codes.js";
 export { compiledEventSchema, JOURNAL_VERSION, parseJournal } from "./journal.js";
 export { EVERYDAY_LIMITS, limitsSchema } from "./limits.js";
-export { ACTION_KINDS, PROTOCOL_NAMES, type TokenCap } from "./model.js";
+export { ACTION_KINDS, isTextOnly, PROTOCOL_NAMES, TOKEN_CAP_FIELDS, type TokenCap } from "./model.js";
 export { checkOption, mustBe, type OptionRule } from "./options.js";
 export { generationStatusOf, judgeRun, verdictSchema } from "./ownership.js";
-export { generationFileSchema, ROOT_FILES, RUN_FILES, type StoredResult, storedResultSchema } from "./result.js";
+export {
+  generationFileSchema,
+  IMPORT_RECORD,
+  ROOT_FILES,
+  RUN_FILES,
+  type StoredResult,
+  storedResultSchema,
+} from "./result.js";
 export { maskRecord, maskSecrets, SECRET_MASK } from "./secrets.js";
 export { SANDBOX_KINDS } from "./shell.js";
 export { type SnapshotFile, snapshotFileSchema } from "./snapshot.js";
-export { decodeBytes, jsonText, shellQuote } from "./text.js";
+export { decodeBytes, jsonText, shellQuote, TEMPLATE_VARIABLE } from "./text.js";
 export { withTimeout } from "./timeout.js";
 export { MOST_PER_CALL } from "./usage.js";
-export { OUTSIDE_FAULTS, VERIFIER_FORMATS } from "./verification.js";
+export { OUTSIDE_FAULTS, PORT_PLACEHOLDER, VERIFIER_FORMATS } from "./verification.js";

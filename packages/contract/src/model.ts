@@ -40,9 +40,16 @@ export interface Message {
   readonly native?: NativeReply;
 }
 
+export function isTextOnly({ toolCalls, toolCallId, native }: Message): boolean {
+  return !toolCalls && toolCallId === undefined && !native;
+}
+
+/** The names that servers have for the cap on one reply. */
+export const TOKEN_CAP_FIELDS = ["max_tokens", "max_completion_tokens", "max_output_tokens"] as const;
+
 /** The cap on one reply, as it was sent. */
 export const tokenCapSchema = z.object({
-  parameter: z.enum(["max_tokens", "max_completion_tokens", "max_output_tokens"]),
+  parameter: z.enum(TOKEN_CAP_FIELDS),
   value: z.int().positive(),
 });
 export type TokenCap = z.infer<typeof tokenCapSchema>;

@@ -10,6 +10,9 @@ import { OUTSIDE_FAULTS } from "./verification.js";
 /** The names at the top of an output root that are Astra's own. */
 export const ROOT_FILES: readonly string[] = ["ledger", "benchmark.json", "metrics.csv", "report.html"];
 
+/** In a task that was made from a commit: what the import found out about it. */
+export const IMPORT_RECORD = ".astra/import.json";
+
 /** The files of a run's folder. */
 export const RUN_FILES = {
   workspace: "workspace",

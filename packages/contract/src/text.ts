@@ -1,5 +1,8 @@
 import { isUtf8 } from "node:buffer";
 
+/** A variable in a prompt's template. Its group is the name, with any spaces around it. */
+export const TEMPLATE_VARIABLE = /\{\{([^{}\n]*)\}\}/g;
+
 /** The text of a JSON file that Astra writes. */
 export function jsonText(value: unknown): string {
   return `${JSON.stringify(value, null, 2)}\n`;

@@ -2,6 +2,9 @@ import * as z from "zod";
 
 export const VERIFIER_FORMATS = ["astra", "junit", "exit-code", "reward"] as const;
 
+/** Stands for the service's port in a command or URL. */
+export const PORT_PLACEHOLDER = /\{\{\s*port\s*\}\}/g;
+
 /** The `[verification]` table. What is left out takes the verifier's default. */
 export interface VerificationSettings {
   command: string;

@@ -1,5 +1,6 @@
 // A server takes tool calls and reasoning back only from its own model, and only as they came.
 import type { Message, NativeReply } from "@astra/contract";
+import { isTextOnly } from "@astra/contract/internal";
 import type { Problem } from "./problems.js";
 
 /** A server's words for earlier reasoning that it misses, or cannot verify. */
@@ -43,7 +44,7 @@ export class History {
     const turns: Message[] = [];
     const add = (message: Message): void => {
       const last = turns.at(-1);
-      const isJoined = last?.role === message.role && isPlain(last) && isPlain(message);
+      const isJoined = last?.role === message.role && isTextOnly(last) && isTextOnly(message);
       if (isJoined) turns[turns.length - 1] = { role: last.role, content: `${last.content}\n\n${message.content}` };
       else turns.push(message);
     };
@@ -60,8 +61,4 @@ export class History {
     }
     return turns;
   }
-}
-
-function isPlain({ toolCalls, toolCallId, native }: Message): boolean {
-  return !toolCalls && toolCallId === undefined && !native;
 }

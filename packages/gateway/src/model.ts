@@ -14,6 +14,7 @@ import {
   DEFAULT_REQUEST_TIMEOUT_SECONDS,
   mustBe,
   NO_REASONING,
+  TOKEN_CAP_FIELDS,
 } from "@astra/contract/internal";
 import { attempt, isTruncated } from "./attempt.js";
 import { defaultCap, wasThinking } from "./default-cap.js";
@@ -53,7 +54,6 @@ const OWN_FIELDS = [
   "stream_options",
   "store",
 ];
-const CAP_FIELDS = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
 
 export function createModel(client: ModelClient, given: ModelSettings): Model {
   const { id, connection } = client;
@@ -81,7 +81,9 @@ function withCheckedParams(settings: ModelSettings): ModelSettings {
   const fields = Object.entries(settings.params ?? {});
   const [clash] = fields.find(([name]) => OWN_FIELDS.includes(name)) ?? [];
   if (clash) throw new RequestError(`params cannot set ${clash}, which Astra writes itself. Leave it out`);
-  const cap = fields.find(([name, value]) => CAP_FIELDS.includes(name) && Number.isInteger(value) && Number(value) > 0);
+  const cap = fields.find(
+    ([name, value]) => TOKEN_CAP_FIELDS.some((field) => field === name) && Number.isInteger(value) && Number(value) > 0,
+  );
   const params = Object.fromEntries(fields.filter((field) => field !== cap));
   return { ...settings, params, maxTokens: cap ? Number(cap[1]) : settings.maxTokens };
 }

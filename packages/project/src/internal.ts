@@ -27,7 +27,7 @@ export { manifestOfTask, type RunManifest, runManifestSchema } from "./run-manif
 export { DEFAULT_SEED, inSeededOrder, parseSample, parseSeed } from "./seeded-order.js";
 export { matchTaskIds, selectProjects } from "./select.js";
 export { withVariant } from "./settings.js";
-export { copyStartingState, leftOutOf, sourceOf } from "./starting-state.js";
+export { copyStartingState, leftOutOf, readStartingState, sourceOf } from "./starting-state.js";
 export { agentTable } from "./tables.js";
 export { readInstruction } from "./text-file.js";
 export type { Variant } from "./types.js";

@@ -1,7 +1,7 @@
 // `params`: the fields that a variant adds to each request.
 
 import { RequestError } from "@astra/contract";
-import { optionOrFlag } from "@astra/contract/internal";
+import { optionOrFlag, TOKEN_CAP_FIELDS } from "@astra/contract/internal";
 import { showValue } from "./explain.js";
 import { parseValue, wholeNumber } from "./values.js";
 
@@ -15,7 +15,6 @@ const reservedFields = (): [fields: string, reason: string][] => [
   ["tools functions", "would replace the tools. Set the variant's actions"],
   ["stream stream_options store", "would change how Astra gets its replies. Remove it"],
 ];
-const CAP_FIELDS = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
 /** Some gateways read these from the request's body. */
 const ACCESS_FIELD = /api.?key$|^(authorization|api.?base|base.?url)$/i;
 
@@ -47,7 +46,7 @@ export function withCapAsKey<Table extends { params?: Record<string, unknown> }>
   table: Table,
   namedBy: () => string,
 ): Table {
-  const [field, ...others] = CAP_FIELDS.filter((name) => table.params?.[name] !== undefined);
+  const [field, ...others] = TOKEN_CAP_FIELDS.filter((name) => table.params?.[name] !== undefined);
   if (field === undefined) return table;
   if (others.length > 0 || "max_tokens" in table) {
     throw new RequestError(`${namedBy()}: "${field}" sets the token cap a second time. Keep one of them`);

@@ -2,6 +2,7 @@
 
 import path from "node:path";
 import { RequestError } from "@astra/contract";
+import { TEMPLATE_VARIABLE } from "@astra/contract/internal";
 import { isFolder } from "@astra/contract/internal/fs";
 import { nearest, showValue } from "./explain.js";
 import { existing, realLocation, resolvePath, sortedEntries } from "./paths.js";
@@ -10,7 +11,7 @@ import { MIB, PROMPT_LIMIT_MIB, readTextFile } from "./text-file.js";
 import type { TomlFile } from "./toml-file.js";
 import type { Project } from "./types.js";
 
-const TEMPLATE_VARIABLES = ["task", "extensions"];
+const VARIABLE_NAMES = ["task", "extensions"];
 
 export function readTemplate({ dir, data, at }: TomlFile<ProjectFile>): Project["template"] {
   if (data.templates?.bench === undefined) return null;
@@ -20,12 +21,12 @@ export function readTemplate({ dir, data, at }: TomlFile<ProjectFile>): Project[
 export function readTemplateFile(file: string, namedBy: () => string): { file: string; text: string } {
   const text = readTextFile(file, { what: "a template", limitMib: PROMPT_LIMIT_MIB, namedBy });
   if (text.trim() === "") throw new RequestError(`${namedBy()}: ${file} is empty. Put {{task}} in it`);
-  for (const { 1: inside = "", index } of text.matchAll(/\{\{([^{}\n]*)\}\}/g)) {
+  for (const { 1: inside = "", index } of text.matchAll(TEMPLATE_VARIABLE)) {
     const name = inside.trim();
     // Braces around anything but a name, as in JSON or JSX, are plain text.
-    if (TEMPLATE_VARIABLES.includes(name) || !/^[\p{L}_][\p{L}\p{N}_. |-]*$/u.test(name)) continue;
+    if (VARIABLE_NAMES.includes(name) || !/^[\p{L}_][\p{L}\p{N}_. |-]*$/u.test(name)) continue;
     const line = text.slice(0, index).split("\n").length;
-    const close = nearest(name, TEMPLATE_VARIABLES);
+    const close = nearest(name, VARIABLE_NAMES);
     const remedy = close ? `Did you mean {{${close}}}?` : "A template can use {{task}} and {{extensions}}";
     throw new RequestError(`${file}, line ${line}: unknown variable ${showValue(`{{${name}}}`)}. ${remedy}`);
   }

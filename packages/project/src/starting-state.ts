@@ -1,5 +1,5 @@
 import type { Tree } from "@astra/contract/fs";
-import { copyTree, LITTER } from "@astra/contract/internal/fs";
+import { copyTree, hashTree, LITTER } from "@astra/contract/internal/fs";
 import { detachRepositories } from "./git/detach.js";
 import type { Project } from "./types.js";
 
@@ -11,6 +11,11 @@ export const leftOutOf = ({ exclude, skip }: Project): { exclude: string[]; skip
   exclude: [...exclude, ...LITTER],
   skip,
 });
+
+/** The task's tree, as `copyStartingState` would read it. */
+export function readStartingState(project: Project, signal?: AbortSignal): Promise<Tree> {
+  return hashTree(sourceOf(project), { ...leftOutOf(project), signal });
+}
 
 /** Makes in `to` the workspace that a run starts with, and returns the task's tree as it was read. */
 export async function copyStartingState(project: Project, to: string, signal?: AbortSignal): Promise<Tree> {

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { RequestError, type VerificationSettings } from "@astra/contract";
-import { decodeBytes, VERIFIER_FORMATS } from "@astra/contract/internal";
+import { decodeBytes, PORT_PLACEHOLDER, VERIFIER_FORMATS } from "@astra/contract/internal";
 import { isInside, lstatOf } from "@astra/contract/internal/fs";
 import * as z from "zod";
 import { existing, realLocation, resolvePath } from "./paths.js";
@@ -25,12 +25,11 @@ import {
 export const VERIFIER_DIR = "verifier";
 export const VERIFIER_SCRIPT = `${VERIFIER_DIR}/run_verifier.py`;
 
-const PORT = /\{\{\s*port\s*\}\}/g;
 const HTTP_URL = 'a URL, such as "http://127.0.0.1:{{port}}/ready"';
 const httpUrl = z
   .string({ error: HTTP_URL })
   .trim()
-  .refine((url) => /^https?:\/\//i.test(url) && URL.canParse(url.replace(PORT, "1")), { error: HTTP_URL });
+  .refine((url) => /^https?:\/\//i.test(url) && URL.canParse(url.replace(PORT_PLACEHOLDER, "1")), { error: HTTP_URL });
 
 const FILE_NAME = 'a file name, such as "report.json"';
 const fileName = text(FILE_NAME).refine((name) => name.split("/").every((part) => !["", ".", ".."].includes(part)), {
@@ -71,7 +70,7 @@ export function readVerification({ dir, data, at }: TomlFile<ProjectFile>): Veri
     const remedy = "Add a readiness_url that answers 2xx once the service is up";
     throw new RequestError(`${at("verification", "start_command")} needs a way to tell that it has started. ${remedy}`);
   }
-  if (table.start_command === undefined && table.readiness_url?.match(PORT)) {
+  if (table.start_command === undefined && table.readiness_url?.match(PORT_PLACEHOLDER)) {
     const remedy = "Add a start_command, or write the port of the service that is already running";
     throw new RequestError(
       `${at("verification", "readiness_url")} waits on {{port}}, where nothing listens. ${remedy}`,

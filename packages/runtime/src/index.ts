@@ -5,13 +5,9 @@ export {
   secretsIn,
   withoutGitLocations,
 } from "@astra/shell-env/internal";
-export {
-  type ChangedPath,
-  Checkpoints,
-  UNDO_LIMITS,
-  type UndoOptions,
-  type UndoResult,
-} from "./checkpoints/checkpoints.js";
+export { Checkpoints, UNDO_LIMITS } from "./checkpoints/checkpoints.js";
+export type { UndoOptions, UndoResult } from "./checkpoints/revert.js";
+export type { ChangedPath } from "./checkpoints/summary.js";
 export { environmentWithoutKeys } from "./command-environment.js";
 export { assertDiskRoom, DISK_REMEDY, diskShortage, isDiskTrouble } from "./disk.js";
 export { readFolderNotes } from "./folder-notes.js";

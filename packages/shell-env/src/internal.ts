@@ -17,6 +17,7 @@ export { SANDBOX } from "./option-rules.js";
 export { markVariable, newMark } from "./processes/marks.js";
 export { type DiskSize, diskShortage } from "./resources/disk-space.js";
 export { freeExcess, sizeOnDisk } from "./resources/files.js";
+export { bytesOf, DEFAULT_RESOURCE_LIMITS } from "./resources/limits.js";
 export { type Excess, ResourceWatch } from "./resources/watch.js";
 export { sandboxForSetup } from "./sandbox.js";
 export { type CommandEnvironment, commandEnvironment, withoutGitLocations } from "./secrets/command-environment.js";

@@ -1,12 +1,11 @@
 import { randomBytes } from "node:crypto";
 import path from "node:path";
 import { RequestError, type VerificationSettings } from "@astra/contract";
-import { VERIFIER_FORMATS } from "@astra/contract/internal";
+import { PORT_PLACEHOLDER, VERIFIER_FORMATS } from "@astra/contract/internal";
 
 type Defaulted = "format" | "report" | "timeoutSeconds" | "onNoReport" | "readinessTimeoutSeconds";
 export type Settings = VerificationSettings & Required<Pick<VerificationSettings, Defaulted>>;
 
-const PORT_PLACEHOLDER = /\{\{\s*port\s*\}\}/g;
 const TEXTS_WITH_PORT = ["command", "startCommand", "baseUrl", "readinessUrl"] as const;
 
 /** How messages write a setting: as `project.toml` does, or as the options of `verifyCandidate` do. */

@@ -1,5 +1,5 @@
 import { type ActionKind, type Limits, RequestError } from "@astra/contract";
-import { checkOption, mustBe, optionOrFlag } from "@astra/contract/internal";
+import { checkOption, mustBe, optionOrFlag, TEMPLATE_VARIABLE } from "@astra/contract/internal";
 import { ACTION_FORMATS } from "../actions/format.js";
 import { OPENING_OPTIONS } from "../option-rules.js";
 import type { OpeningMessage } from "../session/session.js";
@@ -25,7 +25,6 @@ export interface OpeningOptions {
 }
 
 const DEFAULT_TEMPLATE = "Do this task in the working folder, then submit.\n\n<task>\n{{task}}\n</task>";
-const VARIABLE = /\{\{([^{}\n]*)\}\}/g;
 
 /** The system message and the first user message. Throws `RequestError` for a template with an unknown variable. */
 export function openingMessages(options: OpeningOptions): OpeningMessage[] {
@@ -40,7 +39,7 @@ export function openingMessages(options: OpeningOptions): OpeningMessage[] {
 /** One pass over the template alone, so inserted text is never expanded again. */
 function render(template: string, task: string, extensions: string): string {
   let placedExtensions = false;
-  const text = template.replace(VARIABLE, (variable, inside: string) => {
+  const text = template.replace(TEMPLATE_VARIABLE, (variable, inside: string) => {
     const name = inside.trim();
     placedExtensions ||= name === "extensions";
     if (name === "task") return task;

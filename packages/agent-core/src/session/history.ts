@@ -1,5 +1,6 @@
 // The conversation's side of the fold. Every tool call gets exactly one result, whatever stops the run.
 import type { Message, ToolCall } from "@astra/contract";
+import { isTextOnly } from "@astra/contract/internal";
 import { CALL_NOT_REACHED } from "../prompts/observations.js";
 import type { EventOf, PendingReply, SessionState } from "./state.js";
 
@@ -9,9 +10,9 @@ const BLANK_MESSAGE = "(empty)";
 export function addMessage({ messages, context }: SessionState, message: Message): void {
   const { native, ...readable } = message;
   messages.push(native ? readable : message);
-  const sent = isPlain(message) && !/\S/.test(message.content) ? { ...message, content: BLANK_MESSAGE } : message;
+  const sent = isTextOnly(message) && !/\S/.test(message.content) ? { ...message, content: BLANK_MESSAGE } : message;
   const last = context.at(-1);
-  if (last?.role === sent.role && isPlain(last) && isPlain(sent)) {
+  if (last?.role === sent.role && isTextOnly(last) && isTextOnly(sent)) {
     context[context.length - 1] = { role: sent.role, content: `${last.content}\n\n${sent.content}` };
   } else {
     context.push(sent);
@@ -27,10 +28,6 @@ export function addNotice(state: SessionState, content: string): void {
     messages.push({ role: "user", content });
     context[context.length - 1] = { ...last, content: `${last.content}\n\n${content}` };
   }
-}
-
-function isPlain({ toolCalls, toolCallId, native }: Message): boolean {
-  return !toolCalls && toolCallId === undefined && !native;
 }
 
 export function replaceSystemPrompt(state: SessionState, content: string): void {

@@ -1,7 +1,7 @@
 import type { Tree } from "@astra/contract/fs";
 import { errorMessage, RUN_FILES } from "@astra/contract/internal";
 import { hashTree } from "@astra/contract/internal/fs";
-import { leftOutOf, sourceOf } from "@astra/project/internal";
+import { leftOutOf, readStartingState, sourceOf } from "@astra/project/internal";
 import { diffTrees, ignoredAmong, type Side } from "@astra/verifier/internal";
 import type { HeldCell } from "../cell/cell-run.js";
 import { packSetupChanges, saveSetupChanges, withSetupChanges } from "./setup-changes.js";
@@ -9,12 +9,8 @@ import { isAsPlanned, workspaceOf } from "./workspace.js";
 
 /** Call once `setup_command` has succeeded in a fresh workspace, before the agent starts. */
 export async function afterSetup(run: HeldCell, seeded?: Tree): Promise<void> {
-  const tree = seeded ?? (await readTaskWorkspace(run));
+  const tree = seeded ?? (await readStartingState(run.cell.task.project, run.signal));
   await saveSetupChanges(run, await packedSetupChanges(run, tree, workspaceOf(run)));
-}
-
-function readTaskWorkspace({ cell, signal }: HeldCell): Promise<Tree> {
-  return hashTree(sourceOf(cell.task.project), { ...leftOutOf(cell.task.project), signal });
 }
 
 /** What setup has changed in `dir`, which was a copy of `seeded`. */
@@ -30,7 +26,7 @@ export async function patchOf(run: HeldCell, seeded: Tree | null, candidate: Tre
   const { project } = run.cell.task;
   const { batch, signal } = run;
   try {
-    const tree = seeded ?? (await readTaskWorkspace(run));
+    const tree = seeded ?? (await readStartingState(project, signal));
     if (!seeded && !(await isAsPlanned(run.cell.task, tree))) {
       throw new Error("the folder that it started from has changed");
     }

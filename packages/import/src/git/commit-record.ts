@@ -2,13 +2,12 @@
 import fs from "node:fs";
 import path from "node:path";
 import { writeDurably } from "@astra/contract/fs";
-import { jsonOrUndefined, jsonText, quietly } from "@astra/contract/internal";
+import { IMPORT_RECORD, jsonOrUndefined, jsonText, quietly } from "@astra/contract/internal";
 import { sha256 } from "@astra/contract/internal/fs";
 import * as z from "zod";
 import { INSTRUCTION_FLAGS } from "./flags.js";
 import type { GitImportSettings } from "./options.js";
 
-export const TASK_RECORD = ".astra/import.json";
 export const LEFT_OUT_DIR = ".astra/left-out";
 
 const origin = { commit: z.string(), settingsSha256: z.string() };
@@ -39,7 +38,7 @@ function readRecord<T>(file: string, schema: z.ZodType<T>): T | undefined {
 
 /** An instruction that a person has edited has no flags. */
 export function readTaskRecord(dir: string): TaskRecord | undefined {
-  const record = readRecord(path.join(dir, TASK_RECORD), taskRecordSchema);
+  const record = readRecord(path.join(dir, IMPORT_RECORD), taskRecordSchema);
   const instruction = quietly(() => fs.readFileSync(path.join(dir, "instruction.md"), "utf8")) ?? "";
   return record && record.instructionSha256 !== sha256(instruction) ? { ...record, flags: [] } : record;
 }

@@ -2,13 +2,13 @@
 import fs from "node:fs";
 import path from "node:path";
 import { writeDurably } from "@astra/contract/fs";
-import { jsonText } from "@astra/contract/internal";
+import { IMPORT_RECORD, jsonText } from "@astra/contract/internal";
 import { sha256 } from "@astra/contract/internal/fs";
 import type { Commit, GitHistory } from "@astra/project/internal";
 import { stringify } from "smol-toml";
 import { slugOf } from "../draft.js";
 import { type CommitChange, deletedBy, textsOf } from "./change.js";
-import { TASK_RECORD, type TaskRecord } from "./commit-record.js";
+import type { TaskRecord } from "./commit-record.js";
 import { type ChangeTexts, INSTRUCTION_FLAGS } from "./flags.js";
 import { sourceLanguageOf } from "./languages.js";
 import { newNames } from "./new-names.js";
@@ -88,6 +88,6 @@ export async function writeInstruction(
   const whole = { ...record, instructionSha256: sha256(text) };
   await writeDurably(path.join(dir, PROJECT_TOML), tagged);
   await writeDurably(path.join(dir, "instruction.md"), text);
-  await writeDurably(path.join(dir, TASK_RECORD), jsonText(whole));
+  await writeDurably(path.join(dir, IMPORT_RECORD), jsonText(whole));
   return whole;
 }

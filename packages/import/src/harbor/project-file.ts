@@ -1,3 +1,4 @@
+import { bytesOf, DEFAULT_RESOURCE_LIMITS } from "@astra/shell-env/internal";
 import { stringify } from "smol-toml";
 import type { HarborEnvironment } from "./config.js";
 import { agentNetwork, type HarborTask, hasFile, verifierNetwork } from "./task.js";
@@ -7,10 +8,8 @@ type Table = Record<string, unknown>;
 /** Harbor limits only time. This many steps stop a model that loops, and leave room for long tasks. */
 const STEPS = 500;
 const COMMAND_SECONDS = { least: 60, most: 1800 };
-/** Astra's default. Harbor does not enforce a task's storage on a local engine, so it can only raise this. */
-const DISK_MIB = 32 * 1024;
-/** Astra's default. */
-const MEMORY = "16g";
+/** Harbor does not enforce a task's storage on a local engine, so it can only raise Astra's default. */
+const DISK_MIB = bytesOf(DEFAULT_RESOURCE_LIMITS.disk) / 1024 ** 2;
 
 const DOCKERFILE = "environment/Dockerfile";
 
@@ -104,7 +103,7 @@ function separateKeys(task: HarborTask): Table {
     workdir: environment.workdir,
     network: verifierNetwork(task) === "public",
     // Left out, it would be the agent's limit, which Harbor does not apply to a [verifier.environment].
-    memory: memory ?? (task.config.environment.memory_mb ? MEMORY : undefined),
+    memory: memory ?? (task.config.environment.memory_mb ? DEFAULT_RESOURCE_LIMITS.memory : undefined),
     cpus,
     variables: { ...environment.env, ...task.config.verifier.env },
     artifacts: task.config.artifacts.map(({ source, exclude }) => ({ path: source, exclude })),

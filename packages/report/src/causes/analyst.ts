@@ -1,6 +1,6 @@
 import path from "node:path";
 import type { CellRecord, Check } from "@astra/contract";
-import { RUN_FILES } from "@astra/contract/internal";
+import { IMPORT_RECORD, RUN_FILES } from "@astra/contract/internal";
 import * as z from "zod";
 import { plain, readExcerpt } from "../runs/excerpt.js";
 import { readCheckedJson } from "../runs/files.js";
@@ -18,7 +18,6 @@ import { type RunWork, readPlaces, readWork } from "./work.js";
 
 const NOTHING: SavedFindings = { causes: [], flags: [], unknown: [] };
 const MOST_LOG_BYTES = 100_000;
-const IMPORT_RECORD = ".astra/import.json";
 const importSchema = z.object({ passToPass: z.array(z.string()) });
 
 /** Runs that share this were graded by the same checks, from the same start. */

@@ -4,31 +4,16 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { quietly } from "@astra/contract/internal";
-import {
-  foldersAbove,
-  inSlices,
-  isFolder,
-  isInside,
-  realPath,
-  removeTree,
-  systemPath,
-} from "@astra/contract/internal/fs";
+import { foldersAbove, inSlices, isInside, realPath, removeTree } from "@astra/contract/internal/fs";
 import { FolderReader } from "./entries.js";
-import {
-  type CheckpointRecord,
-  inEffect,
-  type NetChange,
-  netChanges,
-  RECORD_FILE,
-  readHistory,
-  writeRecord,
-} from "./history.js";
-import { type FileVersion, isDirectory, isSame, PackWriter, readPacked, readVersion } from "./pack.js";
+import { type CheckpointRecord, inEffect, netChanges, RECORD_FILE, readHistory, writeRecord } from "./history.js";
+import { isDirectory, isSame, PackWriter, readPacked } from "./pack.js";
 import { unifiedDiff } from "./patch.js";
-import { applyWrites, statInside } from "./restore.js";
+import { revert, type UndoOptions, type UndoResult } from "./revert.js";
 import { findCovered, type Scan, type ScanOptions, TooLargeError } from "./scan.js";
 import { borrowPacks, cacheState, captureState, readState, type State, touchedSince, writeState } from "./state.js";
 import { CheckpointStore } from "./store.js";
+import { summaryOf, type TurnChanges } from "./summary.js";
 
 const LIMITS = { files: 200_000, bytes: 2 * 2 ** 30, fileBytes: 50 * 2 ** 20, listingMs: 15_000 };
 /** A home directory is rarely small enough, so it gets less time to prove it. */
@@ -49,31 +34,6 @@ export interface CheckpointOptions {
   leftOut?: readonly string[];
   limits?: Partial<ScanOptions["limits"]>;
 }
-
-export interface ChangedPath {
-  path: string;
-  status: "added" | "modified" | "deleted";
-}
-
-export interface TurnChanges {
-  label: string;
-  files: ChangedPath[];
-  /** Paths that changed too, and cannot be restored: ignored or very large files, and `.git`. */
-  unsaved: string[];
-}
-
-export interface UndoOptions {
-  /** Every turn still in effect, not only the last that changed something. */
-  all?: boolean;
-  /** What to do about files that were edited since. The default changes nothing, and lists them. */
-  conflicts?: "refuse" | "keep" | "overwrite";
-}
-
-export type UndoResult =
-  | { kind: "nothing" }
-  | { kind: "conflict"; label: string; conflicts: string[] }
-  /** `files` is what the undo itself did. `conflicts` were kept or overwritten, as asked. */
-  | ({ kind: "done"; conflicts: string[]; failed: { path: string; reason: string }[] } & TurnChanges);
 
 export class Checkpoints {
   private readonly dir: string;
@@ -153,7 +113,7 @@ export class Checkpoints {
 
   /** Each call goes one turn further back. */
   async undo({ all, conflicts }: UndoOptions = {}): Promise<UndoResult> {
-    return this.takeBack("undo", await this.turns(all), conflicts);
+    return revert(this.dir, this.store, "undo", await this.turns(all), conflicts);
   }
 
   /** Takes back the last undo, which also brings back the edits that it overwrote. */
@@ -162,7 +122,7 @@ export class Checkpoints {
     // An undo that was cut short belongs with the one that completed it.
     const turns = String(undos.at(-1)?.takesBack);
     const last = undos.filter(({ takesBack }) => String(takesBack) === turns);
-    return this.takeBack("redo", last, conflicts);
+    return revert(this.dir, this.store, "redo", last, conflicts);
   }
 
   private async turns(all = false): Promise<CheckpointRecord[]> {
@@ -223,58 +183,6 @@ export class Checkpoints {
     return finished;
   }
 
-  /** Saves what it is about to replace before it writes anything, so a kill at any point loses nothing. */
-  private async takeBack(
-    kind: "undo" | "redo",
-    records: CheckpointRecord[],
-    onConflict: UndoOptions["conflicts"] = "refuse",
-  ): Promise<UndoResult> {
-    if (records.length === 0) return { kind: "nothing" };
-    if (!isFolder(this.dir)) fs.mkdirSync(this.dir, { recursive: true });
-    const { label, unsaved } = summaryOf(records);
-    const record = { ...(await this.store.newRecord(kind, label)), takesBack: records.map(({ number }) => number) };
-    const conflicts: string[] = [];
-    const failed = new Map<string, string>();
-    const save = (pack: PackWriter, { path: file, before, after, beforeDir, mixed }: NetChange): void => {
-      const stats = statInside(this.dir, file);
-      const now = stats && quietly(() => readVersion(systemPath(`${this.dir}/${file}`), stats));
-      if (stats && !now) return void failed.set(file, "what is there now cannot be saved");
-      if (isSame(now?.version, before)) return;
-      if (mixed || !isSame(now?.version, after)) {
-        conflicts.push(file);
-        if (onConflict !== "overwrite") return;
-      }
-      const copy = before && pack.add(before, readPacked(beforeDir, before));
-      record.changes.push({ path: file, before: now && pack.add(now.version, now.content), after: copy });
-    };
-    try {
-      await PackWriter.write(record.dir, async (pack) => {
-        for (const change of netChanges(records)) save(pack, change);
-      });
-      if (conflicts.length > 0 && onConflict === "refuse") return { kind: "conflict", label, conflicts };
-      await writeRecord(record);
-    } finally {
-      if (!fs.existsSync(path.join(record.dir, RECORD_FILE))) await removeTree(record.dir);
-    }
-    const writes = netChanges([record]).map(({ path, after }) => ({
-      path,
-      to: after,
-      content: () => (after ? readPacked(record.dir, after) : null),
-    }));
-    for (const [file, reason] of applyWrites(this.dir, writes)) failed.set(file, reason);
-    // After a failure the turn stays in effect, so that the same undo can be tried again.
-    await writeRecord({ ...record, finished: failed.size === 0 });
-    const files = summaryOf([record]).files.filter((change) => !failed.has(change.path));
-    return {
-      kind: "done",
-      label,
-      files,
-      unsaved,
-      conflicts,
-      failed: [...failed].map(([path, reason]) => ({ path, reason })),
-    };
-  }
-
   private scan(earlier: State | undefined, signal?: AbortSignal): Promise<Scan> {
     const { home, env, leftOut } = this.options;
     const emptyRepository = this.store.emptyRepository();
@@ -294,17 +202,4 @@ export class Checkpoints {
       signal,
     });
   }
-}
-
-function summaryOf(records: CheckpointRecord[]): TurnChanges {
-  const isFile = (version?: FileVersion): boolean => version !== undefined && !isDirectory(version);
-  const files = netChanges(records).flatMap(({ path, before, after }): ChangedPath[] => {
-    if (!isFile(before)) return isFile(after) ? [{ path, status: "added" }] : [];
-    return [{ path, status: isFile(after) ? "modified" : "deleted" }];
-  });
-  return {
-    label: records[0]?.label ?? "",
-    files,
-    unsaved: [...new Set(records.flatMap(({ unsaved }) => unsaved))].sort(),
-  };
 }

@@ -14,7 +14,7 @@ import {
   lstatOf,
   systemPath,
 } from "@astra/contract/internal/fs";
-import { copyStartingState, leftOutOf, sourceOf } from "#project/internal";
+import { copyStartingState, readStartingState } from "#project/internal";
 import { changesBetween } from "../diff/changes.js";
 import type { Side } from "../diff/diff-trees.js";
 import { copyPrepared } from "../prepared/copy-prepared.js";
@@ -51,9 +51,7 @@ export interface Destination {
 /** Returns the task's own workspace, as it was read. */
 export async function takeCandidate({ project, signal }: GradingContext, given: Side, to: Destination): Promise<Tree> {
   const { dir, seenAt, preparedTree } = to;
-  const start = preparedTree
-    ? await hashTree(sourceOf(project), { ...leftOutOf(project), signal })
-    : await copyStartingState(project, dir, signal);
+  const start = preparedTree ? await readStartingState(project, signal) : await copyStartingState(project, dir, signal);
   if (preparedTree) await copyPrepared(preparedTree, dir, { seenAt, signal });
   const changes = changesBetween(start, given.tree);
   for (const { path: file, after } of changes) {

@@ -4,7 +4,7 @@ import { shellQuote } from "@astra/contract/internal";
 import { hashTree } from "@astra/contract/internal/fs";
 import type { Sandbox } from "@astra/shell-env";
 import { copyIn } from "@astra/shell-env/internal";
-import { leftOutOf, sourceOf } from "#project/internal";
+import { readStartingState } from "#project/internal";
 import { type ContainerTask, collect, roleOf } from "../container/task-container.js";
 import { inNewContainer, verifyContainer } from "../container/verify-container.js";
 import { changesBetween } from "../diff/changes.js";
@@ -32,7 +32,7 @@ export async function verifyFilesInContainer(
   const tree = await hashTree(dir, { signal });
   if (tree.sha256 !== sha256)
     throw new Error(`The candidate in ${dir} changed after it was frozen, so it is not graded`);
-  const start = await hashTree(sourceOf(project), { ...leftOutOf(project), signal });
+  const start = await readStartingState(project, signal);
   const deleted = changesBetween(start, tree).flatMap(({ path, after }) => (after ? [] : shellQuote(path)));
   const options = { ...commands, sandbox, tag, mounts: [], hidden: hiddenPlacesOf(context) };
   const containerTask: ContainerTask = { settings: container, workspaceDir: project.workspaceDir, options, signal };
