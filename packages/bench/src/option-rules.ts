@@ -18,7 +18,7 @@ const REQUEST = object({
 
 export const PLAN = object({
   root: path,
-  cells: listOf(having("task", "a cell that planProjects made").pipe(object({ repeatIndex: whole(1) }))),
+  cells: listOf(having("task", "a cell that planProjects made").and(object({ repeatIndex: whole(1) }))),
   concurrency: whole(1),
   budgetUsd: number(0),
 });

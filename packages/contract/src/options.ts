@@ -1,17 +1,42 @@
 // Checks what a caller passes to a public function, since plain JavaScript has no compiler to do it.
-import * as z from "zod";
 import { RequestError } from "./errors.js";
 
-export type OptionRule = z.ZodType;
+/** `path` leads to the value at fault. `isChoice` marks a value that is safe to quote back. */
+type Problem = { path: string[] } & ({ meant: string } | { expected: string; given: unknown; isChoice?: boolean });
 
-const rule = (expected: string, holds: (value: unknown) => boolean): OptionRule => z.custom(holds, `be ${expected}`);
+/** These are no zod schemas, because several run in every step and every start would have to build them all. */
+export class OptionRule {
+  constructor(readonly problemIn: (value: unknown) => Problem | undefined) {}
+
+  optional(): OptionRule {
+    return new OptionRule((value) => (value === undefined ? undefined : this.problemIn(value)));
+  }
+
+  nullable(): OptionRule {
+    return new OptionRule((value) => (value === null ? undefined : this.problemIn(value)));
+  }
+
+  nullish(): OptionRule {
+    return this.nullable().optional();
+  }
+
+  and(other: OptionRule): OptionRule {
+    return new OptionRule((value) => this.problemIn(value) ?? other.problemIn(value));
+  }
+}
+
+const rule = (expected: string, holds: (value: unknown) => boolean, isChoice = false): OptionRule =>
+  new OptionRule((given) => (holds(given) ? undefined : { path: [], expected, given, isChoice }));
 const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Promise);
 /** A number in a string, as an environment variable holds it, counts as that number. */
 const numberIn = (value: unknown): number =>
   typeof value === "number" || (typeof value === "string" && value.trim() !== "") ? Number(value) : Number.NaN;
 
-/** Each message finishes the sentence "NAME must ...". Add `.nullish()` to a rule for an option that may be left out. */
+const RECORD = rule("an object", isObject);
+const ARRAY = rule("an array", Array.isArray);
+
+/** Each text finishes the sentence "NAME must be ...". Add `.nullish()` to a rule for an option that may be left out. */
 export const mustBe = {
   rule,
   text: rule("a string", (value) => typeof value === "string"),
@@ -21,17 +46,20 @@ export const mustBe = {
   callback: rule("a function", (value) => typeof value === "function"),
   signal: rule("an AbortSignal", (value) => isObject(value) && typeof value.aborted === "boolean"),
   env: rule("an object of variables, such as process.env", isObject),
-  record: rule("an object", isObject),
-  array: rule("an array", Array.isArray),
+  record: RECORD,
+  array: ARRAY,
   number: (least: number): OptionRule => rule(`a number, ${least} or more`, (value) => numberIn(value) >= least),
   whole: (least: number): OptionRule =>
     rule(`a whole number, ${least} or more`, (value) => {
       const number = numberIn(value);
       return number >= least && Math.floor(number) === number;
     }),
-  oneOf: (choices: readonly string[]): OptionRule => z.enum(choices, `be one of ${choices.join(", ")}`),
-  listOf: (item: OptionRule): OptionRule => z.array(item, "be an array"),
-  recordOf: (value: OptionRule): OptionRule => z.record(z.string(), value, "be an object"),
+  oneOf: (choices: readonly string[]): OptionRule =>
+    rule(`one of ${choices.join(", ")}`, (value) => choices.includes(value as string), true),
+  listOf: (item: OptionRule): OptionRule =>
+    ARRAY.and(members((list) => Array.from(list as unknown[], (_, index) => [String(index), item]))),
+  recordOf: (value: OptionRule): OptionRule =>
+    RECORD.and(members((record) => Object.keys(record).map((key) => [key, value]))),
   /** Something that Astra made, or that implements one of its interfaces, known by one of its members. */
   having: (member: string, expected: string): OptionRule =>
     rule(expected, (value) => isObject(value) && value[member] !== undefined),
@@ -44,8 +72,9 @@ export const mustBe = {
  */
 function optionsObject(shape: Record<string, OptionRule>, { isSettings = false } = {}): OptionRule {
   const names = Object.keys(shape);
-  const spelling = z.unknown().superRefine((value, context) => {
-    if (!isObject(value)) return context.addIssue("be an object");
+  const rules = Object.entries(shape);
+  const spelling = new OptionRule((given) => {
+    const value = given as Record<string, unknown>;
     for (const key of Object.keys(value)) {
       if (key in shape || value[key] === undefined) continue;
       const stem = stemOf(key);
@@ -54,10 +83,22 @@ function optionsObject(shape: Record<string, OptionRule>, { isSettings = false }
           ? stem.length > 3 && stemOf(name).endsWith(stem)
           : value[name] === undefined && stemOf(name) === stem,
       );
-      if (meant) context.addIssue({ code: "custom", path: [key], params: { meant } });
+      if (meant) return { path: [key], meant };
     }
+    return undefined;
   });
-  return spelling.pipe(z.object(shape));
+  return RECORD.and(spelling).and(members(() => rules));
+}
+
+/** For an object or an array, with a rule for each of its keys. */
+function members(rulesOf: (value: object) => [key: string, rule: OptionRule][]): OptionRule {
+  return new OptionRule((value) => {
+    for (const [key, member] of rulesOf(value as object)) {
+      const problem = member.problemIn((value as Record<string, unknown>)[key]);
+      if (problem) return { ...problem, path: [key, ...problem.path] };
+    }
+    return undefined;
+  });
 }
 
 /** `baseURL` and `base_url` have the stem of `baseUrl`, `maxSteps` that of `steps`, and `budget` that of `budgetUsd`. */
@@ -70,17 +111,15 @@ function stemOf(name: string): string {
 
 /** Throws a `RequestError` that names what is wrong in `value`. The members of one named `options` go by their own names. */
 export function checkOption(name: string, value: unknown, expected: OptionRule): void {
-  // Most rules are used once, so generating code for them would only slow the start.
-  const issue = expected.safeParse(value, { jitless: true }).error?.issues[0];
-  if (!issue) return;
-  const isMember = name === "options" && issue.path.length > 0;
-  const place = [...(isMember ? [] : [name]), ...issue.path].join(".");
-  const meant = issue.code === "custom" ? issue.params?.meant : undefined;
-  if (meant) throw new RequestError(`${place} is no option. Did you mean ${meant}?`);
-  const given = issue.path.reduce((outer, key) => (outer as Record<PropertyKey, unknown>)[key], value);
-  if (given === undefined) throw new RequestError(`${place} is missing. It must ${issue.message}`);
-  const shown = issue.code === "invalid_value" && typeof given === "string" ? JSON.stringify(given) : kindOf(given);
-  throw new RequestError(`${place} must ${issue.message}, not ${shown}`);
+  const problem = expected.problemIn(value);
+  if (!problem) return;
+  const isMember = name === "options" && problem.path.length > 0;
+  const place = [...(isMember ? [] : [name]), ...problem.path].join(".");
+  if ("meant" in problem) throw new RequestError(`${place} is no option. Did you mean ${problem.meant}?`);
+  const { given, isChoice } = problem;
+  if (given === undefined) throw new RequestError(`${place} is missing. It must be ${problem.expected}`);
+  const shown = isChoice && typeof given === "string" ? JSON.stringify(given) : kindOf(given);
+  throw new RequestError(`${place} must be ${problem.expected}, not ${shown}`);
 }
 
 /** Text is not quoted back, since a key or a URL with a password may be in the wrong place. */

@@ -6,10 +6,11 @@ import {
   type OptionRule,
   verdictSchema,
 } from "@astra/contract/internal";
+import type { ZodType } from "zod";
 
 const { boolean, callback, listOf, object, oneOf, rule, text } = mustBe;
 /** What is stored must pass the schema that reads it. */
-const fits = (schema: OptionRule, expected: string): OptionRule =>
+const fits = (schema: ZodType, expected: string): OptionRule =>
   rule(expected, (value) => schema.safeParse(value).success);
 const [identity, record, verdict] = [cellIdentitySchema.shape, cellRecordSchema.shape, verdictSchema.shape];
 

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
-import type { Socket } from "node:net";
 import type { CommandOptions, CommandResult } from "@astra/contract";
 import { setAwakeTimeout } from "@astra/contract/internal";
 import { type Capture, captureOutput } from "./capture.js";
 import { type Helper, KILLED } from "./helper.js";
 import { definitionsFor, PREPARE_FUNCTION } from "./model-commands.js";
 import { readRecords } from "./records.js";
+import { programOf } from "./simple-command.js";
+import type { CommandPipe } from "./tap.js";
 
 const CHECK_EVERY_MS = 500;
 /** How many checks a killed command may outlast before its helper is taken to be stuck. */
@@ -33,7 +34,7 @@ export class RunningCommand {
   // Output rarely ends in a record separator, so looking for the key holds none back.
   readonly #key = `\x1e${randomUUID()}`;
   /** "due" from when the helper holds the command's pipe until that is being read. */
-  #pipe: Socket | "due" | undefined;
+  #pipe: CommandPipe | "due" | undefined;
   #helperWaits = false;
   #resolve: (attempt: CommandAttempt) => void = () => {};
   #state: "sent" | "started" | "over" = "sent";
@@ -104,7 +105,8 @@ export class RunningCommand {
     this.#helper.onGone = (): void => this.#finish(KILLED, this.#pid);
     if (this.#isForModel) for (const script of definitionsFor(text)) this.#helper.define(script);
     const request = `${this.#helper.tap ? "tap" : "run"} ${this.#key} ${Buffer.byteLength(text)}`;
-    this.#helper.send(`${request} ${this.#isForModel ? PREPARE_FUNCTION : ""}\n${text}`);
+    const program = this.#helper.startsPrograms ? programOf(text) : undefined;
+    this.#helper.send(`${request} ${this.#isForModel ? `${PREPARE_FUNCTION} ${program ?? ""}` : ""}\n${text}`);
   }
 
   #newReader(): (chunk: Buffer) => void {
@@ -116,17 +118,18 @@ export class RunningCommand {
   }
 
   #readPipe(): void {
-    this.#pipe = this.#helper.tap?.read(this.#newReader()) ?? "due";
+    this.#pipe = this.#helper.tap?.open() ?? "due";
+    if (this.#pipe !== "due") this.#pipe.read(this.#newReader());
   }
 
   #onRecord(word: string, value: number): void {
     if (word === "start") this.#state = "started";
     if (word === "waiting") this.#helperWaits = true;
-    if (word === "waiting" || word === "piped") this.#readPipe();
     if ((word === "waiting" || word === "pid") && value > 1) {
       this.#pid = value;
       if (this.#stoppedAs) this.#endGroup();
     }
+    if (word === "waiting" || word === "piped") this.#readPipe();
     if (word === "gone") this.#checksSinceGone ??= 0;
     if (word === "group" && this.#cleanUp) this.#cleanUp.group = value === 0 ? "running" : "empty";
     if (word !== "exit") return;
@@ -136,8 +139,8 @@ export class RunningCommand {
   }
 
   #release(exitCode: number): void {
-    // By then the pipe has mostly lost its last writer, which spares the helper a fork.
-    this.#helper.sendSoon("release\n");
+    // In a moment the pipe has mostly lost its last writer, which spares the helper a fork.
+    if (this.#pipe === "due" || !this.#pipe?.hasEnded()) this.#helper.sendSoon("release\n");
     this.#finish(exitCode);
   }
 
@@ -145,7 +148,7 @@ export class RunningCommand {
     const ran = this.#state === "started" || this.#stoppedAs !== undefined;
     this.#state = "over";
     clearInterval(this.#cleanUp?.poll);
-    if (this.#pipe !== "due") this.#pipe?.destroy();
+    if (this.#pipe !== "due") this.#pipe?.close();
     this.#helper.onData = undefined;
     this.#helper.onGone = undefined;
     const ending = this.#stoppedAs ?? "exited";
@@ -165,6 +168,7 @@ export class RunningCommand {
   /** A command can kill or stop the processes that report on it, and then no result would ever come. */
   #check(): void {
     if (this.#pipe === "due") this.#readPipe();
+    if (this.#state === "over") return;
     if (this.#cleanUp && this.#hasExited) return;
     if (this.#stoppedAs && ++this.#checksSinceStop > CHECKS_AFTER_KILL) {
       this.#helper.kill();

@@ -14,6 +14,11 @@ export function withoutBashControls(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !BASH_CONTROLS.has(name)));
 }
 
+/** False if a bash that gets `env` would have a function, a start-up file or options from it. */
+export function leavesBashPlain(env: NodeJS.ProcessEnv): boolean {
+  return !Object.keys(env).some((name) => BASH_CONTROLS.has(name) || name.startsWith("BASH_FUNC_"));
+}
+
 const names = (...lines: string[]): string[] => lines.flatMap((line) => line.split(" "));
 
 /** How to reach the network and its registries. These mean the same inside a container. */

@@ -7,7 +7,8 @@ import { scriptArguments } from "./programs.js";
  *
  * Requests are lines:
  *   run KEY BYTES   followed by the command. A fourth word names a function to call just before it
- *   tap KEY BYTES   the same, but Astra reads the command's pipe itself, as the helper's descriptor 4
+ *   tap KEY BYTES   the same, but Astra reads the command's pipe itself, as the helper's descriptor 4. A fifth word
+ *                   names the program of a simple command, which then needs no bash of its own
  *   check           revive the command's relay, and say if its runner is gone
  *   define - BYTES  followed by the definitions of such functions
  *   term PID        ask the command's process group to end
@@ -43,11 +44,17 @@ fi
 _astra_bash() {
   # Opened anew, so that a command that makes its output non-blocking cannot have the last record dropped.
   exec >/dev/fd/1
-  exec 2>&1 4<&- 5>&-
+  exec 2>&1 4<&- 5>&- 6>&-
   cd -- "$_astra_cwd" || exit
   unset OLDPWD
   $_astra_prepare
   [ -z "$_astra_has_locale" ] || LC_ALL=$_astra_locale
+  [[ $_astra_program != echo ]] || { eval "$_astra_text"; exit; }
+  # Other builtins and functions are not hashed, and get a fresh bash.
+  if [[ $_astra_program ]] && hash "$_astra_program" 2>&-; then
+    _astra_a=${"$"}{BASH_CMDS[$_astra_program]}
+    [[ -z $_astra_a ]] || eval '_=$_astra_a exec' "$_astra_text"
+  fi
   if [ "$_astra_bytes" -lt 32768 ]; then
     export ASTRA_COMMAND="$_astra_text"
     _astra_exec -c 'export -n ASTRA_COMMAND; eval -- "$ASTRA_COMMAND"' bash
@@ -56,23 +63,41 @@ _astra_bash() {
   _astra_exec -c "ASTRA_COMMAND=\$($_astra_cat <&3); exec 3<&-; "'eval -- "$ASTRA_COMMAND"' bash
 }
 
+# A command's bash would say what signal killed its program. For a simple command, ours says it into descriptor 6.
+_astra_wait() {
+  [[ $_astra_program ]] || { wait $_astra_job; return; }
+  wait $_astra_job 2>&6
+  local status=$? line
+  while ((status > 128)) && read -t 0 -u 6 && read -r -u 6 line; do
+    [[ $line =~ :\ (\ *$_astra_job\ .*)_astra_bash ]] && echo "bash: line 1: ${"$"}{BASH_REMATCH[1]}$_astra_text" >&5
+  done
+  return $status
+}
+
 # Job control gives the command a process group of its own, and leaves its SIGINT alone.
 _astra_runner() {
-  exec </dev/null 2>/dev/null
+  exec </dev/null 2>/dev/null 5>&1
   set -m
   _astra_bash &
   set +m
-  _astra_record pid $!
-  wait $!
+  _astra_job=$!
+  _astra_record pid $_astra_job
+  _astra_wait
   _astra_record exit $?
+}
+
+# In a process substitution, bash would not name the signal that killed a program.
+_astra_start_runner() {
+  _astra_runner >&5 &
+  _astra_parent=$!
+  disown
+  _astra_record piped 0
 }
 
 # No command can kill or stop a sandbox's process 1, so that needs no runner. While it waits, only a signal reaches it.
 # A signal can cost bash the exit code, so none is sent but to stop the command: USR2 kills it, and USR1
 # only ends the wait, so that requests are read again.
 _astra_run_and_wait() {
-  exec 4<<<''; read -r -u 4 _astra_a
-  exec 5>/dev/fd/4
   set -m
   _astra_bash </dev/null >&5 &
   set +m
@@ -80,10 +105,9 @@ _astra_run_and_wait() {
   trap 'kill -KILL -- -$_astra_job; wait $_astra_job' USR2
   trap : USR1
   _astra_record waiting $_astra_job
-  wait $_astra_job
+  _astra_wait
   _astra_record exit $? >&5
   trap - USR1 USR2
-  exec 5>&-
 }
 
 _astra_start_relay() { LC_ALL=C "$_astra_cat" <&4 4<&- & _astra_relay=$!; }
@@ -115,20 +139,23 @@ done
 
 exec 2>/dev/null
 # From bash 5.1 a here-string is a pipe. Astra taps only a helper whose pipe it can open now.
-case $BASH_VERSION in [1-4].* | 5.0.*) ;; *) exec 4<<<'' ;; esac
+case $BASH_VERSION in [1-4].* | 5.0.*) ;; *) exec 4<<<''; exec 6<>/dev/fd/4 ;; esac
 printf 'ready\n'
-while read -r _astra_verb _astra_a _astra_bytes _astra_prepare; do
+while read -r _astra_verb _astra_a _astra_bytes _astra_prepare _astra_program; do
   case $_astra_verb in
   run | tap)
     _astra_key=$_astra_a _astra_relay=
     IFS= read -r -d '' $_astra_exactly "$_astra_bytes" _astra_text || break
     _astra_record start 0
-    if [ "$_astra_verb $$" = "tap 1" ]; then
-      _astra_run_and_wait
+    if [ "$_astra_verb" = tap ]; then
+      exec 4<<<''; read -r -u 4 _astra_a
+      exec 5>/dev/fd/4
+      if [ $$ = 1 ]; then _astra_run_and_wait; else _astra_start_runner; fi
+      exec 5>&-
     else
       exec 4< <(_astra_runner)
       _astra_parent=$!
-      if [ "$_astra_verb" = tap ]; then _astra_record piped 0; else _astra_start_relay; fi
+      _astra_start_relay
     fi
     _astra_text= ;;
   check)

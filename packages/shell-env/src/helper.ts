@@ -3,6 +3,7 @@ import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { quietly } from "@astra/contract/internal";
+import { leavesBashPlain } from "./environment.js";
 import { type HostPid, Tap } from "./tap.js";
 
 export interface Launch {
@@ -31,6 +32,7 @@ export class Helper {
   onData: ((chunk: Buffer) => void) | undefined;
   onGone: (() => void) | undefined;
   readonly #child: ChildProcessWithoutNullStreams;
+  readonly #isBashPlain: boolean;
   #isKilledByAstra = false;
   readonly #defined = new Set<string>();
   #delayed = "";
@@ -44,6 +46,7 @@ export class Helper {
     for (const [index, pipe] of inputPipes.entries()) pipe.on("error", () => {}).end(inputs?.[index]);
     this.info = infoPipe ? text(infoPipe).catch(() => "") : Promise.resolve("");
     this.#child = child;
+    this.#isBashPlain = leavesBashPlain(env);
     this.gone = new Promise((resolve) => child.once("close", () => resolve()));
     this.ready = new Promise((resolve, reject) => {
       let complaint = "";
@@ -68,6 +71,11 @@ export class Helper {
   /** Undefined once it has exited, when the number may belong to another process. */
   get pid(): number | undefined {
     return this.#child.exitCode === null && this.#child.signalCode === null ? this.#child.pid : undefined;
+  }
+
+  /** Whether it may start a simple command's program itself. Only where it is tapped are all its variables known. */
+  get startsPrograms(): boolean {
+    return this.tap !== undefined && this.#isBashPlain;
   }
 
   get exitedCleanly(): boolean {

@@ -21,11 +21,10 @@ export class Tap {
     this.#pid = pid;
   }
 
-  /** Reads the current command's pipe. Undefined if it cannot be opened just now, as with no descriptor to spare. */
-  read(onData: (chunk: Buffer) => void): net.Socket | undefined {
-    const fd = openPipe(this.#pid());
-    if (fd === undefined) return undefined;
-    return new net.Socket({ fd, readable: true, writable: false }).on("data", onData).on("error", () => {});
+  /** The current command's pipe. Undefined if it cannot be opened just now, as with no descriptor to spare. */
+  open(): CommandPipe | undefined {
+    const descriptor = openPipe(this.#pid());
+    return descriptor === undefined ? undefined : new CommandPipe(descriptor);
   }
 
   /** Has a helper that waits for its command, and so takes no request, kill that command's group or stop waiting. */
@@ -33,6 +32,42 @@ export class Tap {
     const pid = this.#pid();
     // It may just have ended.
     if (pid !== undefined) quietly(() => process.kill(pid, action === "kill" ? "SIGUSR2" : "SIGUSR1"));
+  }
+}
+
+const scratch = Buffer.allocUnsafeSlow(64 * 1024);
+
+/** Astra's own end of one command's pipe. */
+export class CommandPipe {
+  #socket: net.Socket | undefined;
+  #isClosed = false;
+
+  constructor(private readonly fd: number) {}
+
+  /** When Astra is busy, a short command has ended by now, and one read spares it a socket. */
+  read(onData: (chunk: Buffer) => void): void {
+    const length = this.#readNow();
+    if (length) onData(Buffer.from(scratch.subarray(0, length)));
+    if (this.#isClosed) return;
+    this.#socket = new net.Socket({ fd: this.fd, readable: true, writable: false });
+    this.#socket.on("data", onData).on("error", () => {});
+  }
+
+  /** Whether nothing can write to it any more. What is still unread may be lost. */
+  hasEnded(): boolean {
+    // A socket closes the descriptor at the pipe's end, and its number may then be another file's.
+    return this.#socket?.destroyed ? this.#socket.readableEnded : this.#readNow() === 0;
+  }
+
+  close(): void {
+    if (this.#socket) this.#socket.destroy();
+    else if (!this.#isClosed) fs.closeSync(this.fd);
+    this.#isClosed = true;
+  }
+
+  /** Undefined if there is nothing yet. */
+  #readNow(): number | undefined {
+    return quietly(() => fs.readSync(this.fd, scratch));
   }
 }
 

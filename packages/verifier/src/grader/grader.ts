@@ -68,11 +68,11 @@ export async function openGrader(projectDir: string, options: GraderOptions = {}
     task: { taskId: task.project.id, taskVersion: task.project.version },
     warnings: task.warnings,
     async grade(candidateDir, given = {}) {
-      const claim = CLAIM.safeParse(given?.claim).data as Claim | undefined;
+      const claim = CLAIM.problemIn(given?.claim) ? undefined : (given.claim as Claim);
       try {
         checkOption("options", given, GRADE_OPTIONS);
         // The grade would not be stored.
-        if (CLAIM.safeParse(given).success) throw new RequestError("options is a claim. Pass it as { claim }");
+        if (!CLAIM.problemIn(given)) throw new RequestError("options is a claim. Pass it as { claim }");
         const { signal } = given;
         const grade = (held: Claim): Promise<CandidateGrade> => gradeClaimed(held, candidateDir, signal);
         return await (claim ? grade(claim) : inTemporaryRoot(task, grade));
