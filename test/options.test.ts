@@ -92,6 +92,7 @@ test.each([
   [/^options must be an object, not a string$/, () => gateway.createGateway("http://me:secret@127.0.0.1")],
   [/^protocol must be one of/, () => uncalled({ protocol: "anthropic" })],
   [/^prices\.m\.input is missing/, () => uncalled({ prices: { m: { prompt: 1, completion: 2 } } })],
+  [/^prices must be a plain object, not a Map/, () => uncalled({ prices: new Map([["m", { input: 1, output: 2 }]]) })],
   [/^settings\.maxRetries must be a whole number/, () => uncalled({}, { maxRetries: -1 })],
   [/^settings\.max_tokens is no option/, () => uncalled({}, { max_tokens: 5 })],
   [/^signal is missing/, () => uncalled().complete([], {})],

@@ -34,6 +34,8 @@ const numberIn = (value: unknown): number =>
   typeof value === "number" || (typeof value === "string" && value.trim() !== "") ? Number(value) : Number.NaN;
 
 const RECORD = rule("an object", isObject);
+/** The entries of a `Map` would be passed over. */
+const TABLE = rule("a plain object", (value) => Object.prototype.toString.call(value) === "[object Object]");
 const ARRAY = rule("an array", Array.isArray);
 
 /** Each text finishes the sentence "NAME must be ...". Add `.nullish()` to a rule for an option that may be left out. */
@@ -59,7 +61,7 @@ export const mustBe = {
   listOf: (item: OptionRule): OptionRule =>
     ARRAY.and(members((list) => Array.from(list as unknown[], (_, index) => [String(index), item]))),
   recordOf: (value: OptionRule): OptionRule =>
-    RECORD.and(members((record) => Object.keys(record).map((key) => [key, value]))),
+    TABLE.and(members((record) => Object.keys(record).map((key) => [key, value]))),
   /** Something that Astra made, or that implements one of its interfaces, known by one of its members. */
   having: (member: string, expected: string): OptionRule =>
     rule(expected, (value) => isObject(value) && value[member] !== undefined),
@@ -128,5 +130,6 @@ function kindOf(value: unknown): string {
   if (typeof value === "function") return "a function";
   if (value instanceof Promise) return "a promise: await it first";
   if (Array.isArray(value)) return "an array";
+  if (value instanceof Map) return "a Map";
   return isObject(value) ? "this object" : String(value);
 }

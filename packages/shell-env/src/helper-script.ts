@@ -53,7 +53,7 @@ _astra_bash() {
   # Other builtins and functions are not hashed, and get a fresh bash.
   if [[ $_astra_program ]] && hash "$_astra_program" 2>&-; then
     _astra_a=${"$"}{BASH_CMDS[$_astra_program]}
-    [[ -z $_astra_a ]] || eval '_=$_astra_a exec' "$_astra_text"
+    [[ -s $_astra_a ]] && SHLVL=$((SHLVL + 1)) && eval '_=$_astra_a exec' "$_astra_text"
   fi
   if [ "$_astra_bytes" -lt 32768 ]; then
     export ASTRA_COMMAND="$_astra_text"

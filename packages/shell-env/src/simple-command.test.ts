@@ -44,9 +44,10 @@ describe.skipIf(process.platform !== "linux").for(["none", "bubblewrap"])("with 
     const cwd = tempDir({
       "bin/no-first-line": 'echo "$0" $# "$_astra_key"; exit 3\n',
       "bin/locked": "",
+      "bin/empty": "",
       "bin/stale": "#!/no/python\n",
     });
-    for (const name of ["no-first-line", "stale"]) fs.chmodSync(`${cwd}/bin/${name}`, 0o755);
+    for (const name of ["no-first-line", "stale", "empty"]) fs.chmodSync(`${cwd}/bin/${name}`, 0o755);
     const sandbox = await sandboxFor(context, kind);
     const shell = await testShell({ cwd, sandbox, variables: { PATH: `${cwd}/bin:/usr/bin:/bin`, ...variables } });
     return (command, more = {}) => shell.run(command, { forModel: true, ...more });
@@ -77,13 +78,16 @@ describe.skipIf(process.platform !== "linux").for(["none", "bubblewrap"])("with 
     "sh -c 'kill -KILL $$'",
     "sh -c 'exit 139'",
     "setsid sh -c 'sleep 0.1; echo waited'",
+    "nohup setsid sh -c 'sleep 0.1; exit 3'",
+    "echo -e '\\u00e9'",
+    "empty",
     "str_replace",
   ])("%s gives what it gives in a fresh bash", async (command, context) => {
-    const ask = await open(context, { LC_ALL: "C.UTF-8" });
+    const ask = await open(context, command === "env" ? { LC_ALL: "C.UTF-8" } : { LANG: "C.UTF-8" });
     const seen = async (text) => {
       const { output, ...rest } = await ask(text);
       const lines = output.replace(/: +\d+ /, ": PID ").split("\n");
-      return { ...rest, lines: lines.filter((line) => !line.startsWith("SHLVL=")).sort() };
+      return { ...rest, lines: lines.sort() };
     };
     expect(await seen(command)).toEqual(await seen(`${command};`));
   });
