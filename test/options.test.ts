@@ -84,6 +84,8 @@ test.each([
   [/^sandbox must be what resolveSandbox gives/, () => withShell({ sandbox: { kind: "bubblewrap", network: false } })],
   [/^sandbox must .*await it/, () => withShell({ sandbox: sandbox() })],
   [/^access\.hidden must be an array/, () => withShell({ access: { hidden: "/secret" } })],
+  [/^secerts is no option\. Did you mean secrets/, () => withShell({ secerts: ["x"] })],
+  [/^sanbox is no option\. Did you mean sandbox/, () => withShell({ sanbox: "none" })],
   [/^tag is missing/, () => withShell({ tag: undefined })],
   [/^maxOutputChars is missing/, () => withShell({}, (opened) => opened.run("true", { timeoutSeconds: 5 }))],
   [/^timeout is no option/, () => withShell({}, (opened) => opened.run("true", { timeout: 5, maxOutputChars: 9 }))],

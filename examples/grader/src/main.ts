@@ -6,7 +6,8 @@ import { openLedger } from "@astra/ledger";
 import { openGrader } from "@astra/verifier";
 
 const [projectDir = "task", candidatesDir = "candidates", root = "results"] = process.argv.slice(2);
-const models = fs.readdirSync(candidatesDir).filter((name) => !name.startsWith("."));
+const isFolder = (name: string): boolean => fs.statSync(path.join(candidatesDir, name)).isDirectory();
+const models = fs.readdirSync(candidatesDir).filter((name) => !name.startsWith(".") && isFolder(name));
 const grader = await openGrader(projectDir);
 for (const warning of grader.warnings) console.warn(warning);
 

@@ -75,16 +75,14 @@ export const mustBe = {
 function optionsObject(shape: Record<string, OptionRule>, { isSettings = false } = {}): OptionRule {
   const names = Object.keys(shape);
   const rules = Object.entries(shape);
+  const nearNames = new Map<string, string[]>();
   const spelling = new OptionRule((given) => {
     const value = given as Record<string, unknown>;
     for (const key of Object.keys(value)) {
       if (key in shape || value[key] === undefined) continue;
-      const stem = stemOf(key);
-      const meant = names.find((name) =>
-        isSettings
-          ? stem.length > 3 && stemOf(name).endsWith(stem)
-          : value[name] === undefined && stemOf(name) === stem,
-      );
+      const near = nearNames.get(key) ?? names.filter((name) => isNear(stemOf(key), stemOf(name), isSettings));
+      nearNames.set(key, near);
+      const meant = near.find((name) => isSettings || value[name] === undefined);
       if (meant) return { path: [key], meant };
     }
     return undefined;
@@ -101,6 +99,19 @@ function members(rulesOf: (value: object) => [key: string, rule: OptionRule][]):
     }
     return undefined;
   });
+}
+
+function isNear(given: string, option: string, isSettings: boolean): boolean {
+  const isAlike = isSettings ? given.length > 3 && option.endsWith(given) : given === option;
+  return isAlike || typosOf(option).includes(given);
+}
+
+/** Two letters swapped, or one left out. The ends stay, and so do short words, or `model` would give `mode`. */
+function typosOf(word: string): string[] {
+  return Array.from({ length: word.length < 5 ? 0 : word.length - 2 }, (_, index) => {
+    const [start, letter, rest] = [word.slice(0, index + 1), word[index + 1], word.slice(index + 2)];
+    return [start + rest, start + rest[0] + letter + rest.slice(1)];
+  }).flat();
 }
 
 /** `baseURL` and `base_url` have the stem of `baseUrl`, `maxSteps` that of `steps`, and `budget` that of `budgetUsd`. */

@@ -88,6 +88,7 @@ test.for<[string, (given) => unknown]>([
   ["decide must be a function", ({ ledger, cellKey }) => ledger.claim(cellKey, { decide: true })],
   ["status must be one of", ({ claim }) => claim.release({ status: "passed" })],
   ["points would not be stored", ({ claim }) => claim.release({ status: "completed", points: 3 })],
+  ["solvedScore would not be stored", ({ claim }) => claim.release({ solved: false, solvedScore: 70 })],
   ["score would not be stored", ({ claim }) => claim.advance({ score: 3 })],
   ["model cannot change", ({ claim }) => claim.release({ model: "other" })],
   ["solved must be true or false", ({ claim }) => claim.release({ status: "completed", score: 0 })],

@@ -22,9 +22,15 @@ export interface OwnGrade {
 /** Splits what `release` was given into the grade, if there is one, and the rest. */
 export function splitGrade(
   record: CellRecord,
-  given: CellChanges & Partial<OwnGrade> & Pick<Verdict, "decidedBy">,
+  given: CellChanges & Partial<OwnGrade> & Partial<Pick<Verdict, "decidedBy" | "solvedScore">>,
 ): { verdict?: Verdict; changes: CellChanges } {
   const changes = changesIn(record, given, GRADE_RULES);
+  // A whole verdict has both.
+  if (given.score === undefined && typeof given.solvedScore === "number") {
+    throw new RequestError(
+      "changes.solvedScore would not be stored: it is worked out from the grade. Pass it as score",
+    );
+  }
   const { solved, score = null, checks = [], reason = null, decidedBy } = given;
   if (typeof solved !== "boolean") {
     if (score === null && checks.length === 0) return { changes };

@@ -102,7 +102,7 @@ function planOf(flags: TopFlags): Promise<Plan> {
   }
   if ([flags.task, flags.file, flags.path].every((source) => source === undefined)) {
     throw new RequestError(
-      "there is nothing to run. Name a project or suite (--project DIR), or a task with -t TEXT, -f FILE or -p DIR",
+      "there is nothing to run. Name the folder of a project or suite (DIR or --project DIR), or a task with -t TEXT, -f FILE or -p DIR",
     );
   }
   refuse("an ad-hoc task", "tasks", "tag", "sample");
