@@ -8,6 +8,9 @@ const INTEGRATION = ["{apps,packages}/*/test/**/*.test.ts", "test/**/*.test.ts",
 const DEEP_ONLY = [
   "apps/cli/test/{cluster,container-task,fault-storm,machine-faults,outside-agent-relay,race,roots,run-resume,storm}.test.ts",
   "apps/cli/test/{import-git,live,outside-agent,protocols,run-agent,run-delivery,run-delivery-guards,run-delivery-kills,run-everyday}.test.ts",
+  "apps/cli/test/{chat-habits,chat-piped,examples,resume,run-copy,run-worktree,sandbox,trust,views,wall-clock}.test.ts",
+  "packages/verifier/src/{evidence,isolation,short-cuts}.test.ts",
+  "packages/{bench/test/made-elsewhere,shell-env/test/bubblewrap-unprivileged}.test.ts",
   "packages/{bench/test/setup,bench/test/short-cuts,forge/test/gitea,import/test/git}.test.ts",
   "packages/{import/test/toolchains,report/test/browser,shell-env/test/container,verifier/test/runners}.test.ts",
 ];
