@@ -86,7 +86,7 @@ _astra_runner() {
   _astra_record exit $?
 }
 
-# In a process substitution, bash would not name the signal that killed a program.
+# For a simple command: in a process substitution, bash would not name the signal that killed its program.
 _astra_start_runner() {
   _astra_runner >&5 &
   _astra_parent=$!
@@ -147,7 +147,7 @@ while read -r _astra_verb _astra_a _astra_bytes _astra_prepare _astra_program; d
     _astra_key=$_astra_a _astra_relay=
     IFS= read -r -d '' $_astra_exactly "$_astra_bytes" _astra_text || break
     _astra_record start 0
-    if [ "$_astra_verb" = tap ]; then
+    if [[ "$_astra_verb $$" = "tap 1" || $_astra_program ]]; then
       exec 4<<<''; read -r -u 4 _astra_a
       exec 5>/dev/fd/4
       if [ $$ = 1 ]; then _astra_run_and_wait; else _astra_start_runner; fi
@@ -155,7 +155,7 @@ while read -r _astra_verb _astra_a _astra_bytes _astra_prepare _astra_program; d
     else
       exec 4< <(_astra_runner)
       _astra_parent=$!
-      _astra_start_relay
+      if [ "$_astra_verb" = tap ]; then _astra_record piped 0; else _astra_start_relay; fi
     fi
     _astra_text= ;;
   check)
