@@ -49,4 +49,4 @@ export { type SnapshotFile, snapshotFileSchema } from "./snapshot.js";
 export { decodeBytes, jsonText, shellQuote, TEMPLATE_VARIABLE } from "./text.js";
 export { withTimeout } from "./timeout.js";
 export { MOST_PER_CALL } from "./usage.js";
-export { OUTSIDE_FAULTS, PORT_PLACEHOLDER, VERIFIER_FORMATS } from "./verification.js";
+export { isServiceUrl, OUTSIDE_FAULTS, PORT_PLACEHOLDER, VERIFIER_FORMATS } from "./verification.js";

@@ -4,7 +4,7 @@ import { RequestError } from "./errors.js";
 /** `path` leads to the value at fault. `isChoice` marks a value that is safe to quote back. */
 type Problem = { path: string[] } & ({ meant: string } | { expected: string; given: unknown; isChoice?: boolean });
 
-/** These are no zod schemas, because several run in every step and every start would have to build them all. */
+/** A plain function, since a zod schema is slower to build at each start and to run at each step. */
 export class OptionRule {
   constructor(readonly problemIn: (value: unknown) => Problem | undefined) {}
 
@@ -106,7 +106,7 @@ function isNear(given: string, option: string, isSettings: boolean): boolean {
   return isAlike || typosOf(option).includes(given);
 }
 
-/** Two letters swapped, or one left out. The ends stay, and so do short words, or `model` would give `mode`. */
+/** Two neighbours swapped, or an inner letter left out, so `model` never gives `mode`. A short word has none. */
 function typosOf(word: string): string[] {
   return Array.from({ length: word.length < 5 ? 0 : word.length - 2 }, (_, index) => {
     const [start, letter, rest] = [word.slice(0, index + 1), word[index + 1], word.slice(index + 2)];

@@ -5,6 +5,11 @@ export const VERIFIER_FORMATS = ["astra", "junit", "exit-code", "reward"] as con
 /** Stands for the service's port in a command or URL. */
 export const PORT_PLACEHOLDER = /\{\{\s*port\s*\}\}/g;
 
+/** Whether it is an HTTP URL once the port is filled in. */
+export function isServiceUrl(url: string): boolean {
+  return /^https?:\/\//i.test(url) && URL.canParse(url.replace(PORT_PLACEHOLDER, "1"));
+}
+
 /** The `[verification]` table. What is left out takes the verifier's default. */
 export interface VerificationSettings {
   command: string;

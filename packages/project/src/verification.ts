@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { RequestError, type VerificationSettings } from "@astra/contract";
-import { decodeBytes, PORT_PLACEHOLDER, VERIFIER_FORMATS } from "@astra/contract/internal";
+import { decodeBytes, isServiceUrl, PORT_PLACEHOLDER, VERIFIER_FORMATS } from "@astra/contract/internal";
 import { isInside, lstatOf } from "@astra/contract/internal/fs";
 import * as z from "zod";
 import { existing, realLocation, resolvePath } from "./paths.js";
@@ -26,10 +26,7 @@ export const VERIFIER_DIR = "verifier";
 export const VERIFIER_SCRIPT = `${VERIFIER_DIR}/run_verifier.py`;
 
 const HTTP_URL = 'a URL, such as "http://127.0.0.1:{{port}}/ready"';
-const httpUrl = z
-  .string({ error: HTTP_URL })
-  .trim()
-  .refine((url) => /^https?:\/\//i.test(url) && URL.canParse(url.replace(PORT_PLACEHOLDER, "1")), { error: HTTP_URL });
+const httpUrl = z.string({ error: HTTP_URL }).trim().refine(isServiceUrl, { error: HTTP_URL });
 
 const FILE_NAME = 'a file name, such as "report.json"';
 const fileName = text(FILE_NAME).refine((name) => name.split("/").every((part) => !["", ".", ".."].includes(part)), {

@@ -105,8 +105,9 @@ export class RunningCommand {
     this.#helper.onGone = (): void => this.#finish(KILLED, this.#pid);
     if (this.#isForModel) for (const script of definitionsFor(text)) this.#helper.define(script);
     const request = `${this.#helper.tap ? "tap" : "run"} ${this.#key} ${Buffer.byteLength(text)}`;
-    const program = this.#helper.startsPrograms ? programOf(text) : undefined;
-    this.#helper.send(`${request} ${this.#isForModel ? `${PREPARE_FUNCTION} ${program ?? ""}` : ""}\n${text}`);
+    const prepare = this.#isForModel ? PREPARE_FUNCTION : "";
+    const program = this.#isForModel && this.#helper.startsPrograms ? programOf(text) : undefined;
+    this.#helper.send(`${request} ${prepare} ${program ?? ""}\n${text}`);
   }
 
   #newReader(): (chunk: Buffer) => void {
@@ -139,7 +140,7 @@ export class RunningCommand {
   }
 
   #release(exitCode: number): void {
-    // In a moment the pipe has mostly lost its last writer, which spares the helper a fork.
+    // A pipe that has ended needs no release. Others mostly end during the delay, which spares the helper a fork.
     if (this.#pipe === "due" || !this.#pipe?.hasEnded()) this.#helper.sendSoon("release\n");
     this.#finish(exitCode);
   }
@@ -168,6 +169,7 @@ export class RunningCommand {
   /** A command can kill or stop the processes that report on it, and then no result would ever come. */
   #check(): void {
     if (this.#pipe === "due") this.#readPipe();
+    // That read may have found the result.
     if (this.#state === "over") return;
     if (this.#cleanUp && this.#hasExited) return;
     if (this.#stoppedAs && ++this.#checksSinceStop > CHECKS_AFTER_KILL) {

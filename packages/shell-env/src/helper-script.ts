@@ -49,6 +49,7 @@ _astra_bash() {
   unset OLDPWD
   $_astra_prepare
   [ -z "$_astra_has_locale" ] || LC_ALL=$_astra_locale
+  # Every submission is an echo, and that builtin shows nothing of this shell.
   [[ $_astra_program != echo ]] || { eval "$_astra_text"; exit; }
   # Other builtins and functions are not hashed, and get a fresh bash.
   if [[ $_astra_program ]] && hash "$_astra_program" 2>&-; then
@@ -63,7 +64,7 @@ _astra_bash() {
   _astra_exec -c "ASTRA_COMMAND=\$($_astra_cat <&3); exec 3<&-; "'eval -- "$ASTRA_COMMAND"' bash
 }
 
-# A command's bash would say what signal killed its program. For a simple command, ours says it into descriptor 6.
+# A simple command has no bash to print "Killed" for it. Our wait prints that to descriptor 6, and it is passed on.
 _astra_wait() {
   [[ $_astra_program ]] || { wait $_astra_job; return; }
   wait $_astra_job 2>&6

@@ -1,5 +1,6 @@
 // Most of a short command's cost is the bash that is started for it. One that only names a program can do without.
 
+/** Printable ASCII that bash does not expand: bare, in single quotes, or in double quotes with no !, $, \ or backtick. */
 const WORD = String.raw`(?:[\w%+,./:=@-]|'[ -&(-~]*'|"[ #%-[\]-_a-~]*")+`;
 const SIMPLE_COMMAND = new RegExp(String.raw`^ *([A-Za-z][\w.+-]*)(?: +${WORD})* *$`);
 const MOST_CHARACTERS = 2000;

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import path from "node:path";
 import { RequestError, type VerificationSettings } from "@astra/contract";
-import { PORT_PLACEHOLDER, VERIFIER_FORMATS } from "@astra/contract/internal";
+import { isServiceUrl, PORT_PLACEHOLDER, VERIFIER_FORMATS } from "@astra/contract/internal";
 
 type Defaulted = "format" | "report" | "timeoutSeconds" | "onNoReport" | "readinessTimeoutSeconds";
 export type Settings = VerificationSettings & Required<Pick<VerificationSettings, Defaulted>>;
@@ -95,5 +95,5 @@ export function withPort(settings: Settings, port: number): Settings {
 }
 
 function isUrlOrAbsent(url: string | undefined): boolean {
-  return url === undefined || (/^https?:\/\//i.test(url) && URL.canParse(url.replace(PORT_PLACEHOLDER, "1")));
+  return url === undefined || isServiceUrl(url);
 }

@@ -8,6 +8,7 @@ const MOST_OPEN_CHARACTERS = 1200;
 /** Text that can be folded away, and that starts folded if it is long. */
 export function Fold({ name, text, open }: { name: ComponentChildren; text: string; open?: boolean }): VNode {
   const body = text.trimEnd();
+  // Not `split`, which would make a string of each line of every output.
   let lines = body === "" ? 0 : 1;
   for (let at = body.indexOf("\n"); at !== -1; at = body.indexOf("\n", at + 1)) lines++;
   const isShort = lines <= MOST_OPEN_LINES && body.length <= MOST_OPEN_CHARACTERS;
